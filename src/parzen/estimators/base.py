@@ -1,0 +1,263 @@
+"""The interface that every estimate shares.
+
+Public methods translate between the user's values and float coordinates, and deal with NaN and
+infinite queries. A subclass implements the underscored hooks on finite (m, dim) coordinates.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from parzen.arrays import Array, Floats, Seed, frozen
+from parzen.errors import InputError, whole
+from parzen.estimators.grid import Grid, default_size, even_axis, grid_sizes
+from parzen.inputs.space import Space
+from parzen.inputs.units import NUMBER
+from parzen.sums.nodes import evaluate_on_nodes
+
+MAX_DRAWS = 1 << 30  # values in one call of sample: 8 GiB
+
+
+class Density(ABC):
+    """An immutable, picklable, thread-safe density estimate."""
+
+    def __init__(self, space: Space, n: int, n_effective: float, note: str = "") -> None:
+        self._space, self._n, self._n_effective, self._note = space, n, n_effective, note
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"An estimate is immutable; build a new one to change {name}.")
+        super().__setattr__(name, value)
+
+    @property
+    def n(self) -> int:
+        """The number of observations, repetitions included."""
+        return self._n
+
+    @property
+    def n_effective(self) -> float:
+        """Kish's effective sample size."""
+        return self._n_effective
+
+    @property
+    def dim(self) -> int:
+        return self._space.dim
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The data's column names, if it had any."""
+        return self._space.names
+
+    @property
+    def note(self) -> str:
+        """What was decided on the user's behalf, such as a fallback; empty if nothing."""
+        return self._note
+
+    def pdf(self, points: Any) -> Any:
+        """The density at each row of `points`; a scalar for one point."""
+        return self._evaluate(self._pdf, points, 0.0, 0.0)
+
+    def logpdf(self, points: Any) -> Any:
+        """The log density, accurate however far out in the tails."""
+        return self._evaluate(self._logpdf, points, -math.inf, -math.inf)
+
+    def cdf(self, points: Any) -> Any:
+        """The mass at or below each point (1-D)."""
+        self._require_line("cdf")
+        return self._evaluate(lambda x: self._tail(x[:, 0], False), points, 0.0, 1.0)
+
+    def sf(self, points: Any) -> Any:
+        """The mass above each point (1-D), without the cancellation of 1 - cdf."""
+        self._require_line("sf")
+        return self._evaluate(lambda x: self._tail(x[:, 0], True), points, 1.0, 0.0)
+
+    def logcdf(self, points: Any) -> Any:
+        self._require_line("logcdf")
+        return self._evaluate(lambda x: self._log_tail(x[:, 0], False), points, -math.inf, 0.0)
+
+    def logsf(self, points: Any) -> Any:
+        self._require_line("logsf")
+        return self._evaluate(lambda x: self._log_tail(x[:, 0], True), points, 0.0, -math.inf)
+
+    def ppf(self, p: Any) -> Any:
+        """The quantile function (1-D); 0 and 1 give the ends of the support."""
+        self._require_line("ppf")
+        levels = NUMBER.position(p, "p")
+        flat = levels.ravel()
+        if flat.size and flat.min() >= 0 and flat.max() <= 1:
+            quantiles = self._ppf(frozen(flat))
+        elif (outside := flat[(flat < 0) | (flat > 1)]).size:
+            raise InputError(f"p holds {outside[0]}; give probabilities from 0 to 1.")
+        else:
+            quantiles, known = flat.copy(), ~np.isnan(flat)
+            if known.any():
+                quantiles[known] = self._ppf(frozen(flat[known]))
+        return self._space.units[0].decode(quantiles).reshape(levels.shape)[()]
+
+    def probability(self, low: Any, high: Any) -> Any:
+        """The mass of an interval or a box, or of one for each row. None leaves a side open."""
+        lows, low_shape = self._corners(low, -math.inf, "low")
+        highs, high_shape = self._corners(high, math.inf, "high")
+        if len(lows) != len(highs) and 1 not in (len(lows), len(highs)):
+            raise InputError(f"low has {len(lows)} rows and high {len(highs)}; make them equal.")
+        lows, highs = np.broadcast_arrays(lows, highs)
+        if (lows > highs).any():
+            raise InputError("low is above high; swap them.")
+        known = ~(np.isnan(lows) | np.isnan(highs)).any(axis=1)
+        mass = np.full(len(lows), np.nan)
+        if known.any():
+            mass[known] = np.clip(
+                self._probability(frozen(lows[known]), frozen(highs[known])), 0, 1
+            )
+        return mass.reshape(np.broadcast_shapes(low_shape, high_shape))[()]
+
+    def grid(self, size: Any = None, limits: Any = None) -> Grid:
+        """The density on `size` even nodes an axis between `limits`, ends included.
+
+        With neither, the nodes cover the whole estimate: evenly if that resolves it, and
+        otherwise where the mass is.
+        """
+        if size is None and limits is None:
+            axes, even = self._default_axes()
+        else:
+            sizes = grid_sizes(default_size(self.dim) if size is None else size, self._space)
+            ends = self._extent()
+            if limits is None:
+                self._check_resolution(sizes, ends)
+            else:
+                given = self._space.intervals(limits, "limits")
+                ends = np.where(np.isinf(given), ends, given)
+                if (ends[:, 0] >= ends[:, 1]).any():
+                    raise InputError(f"limits {limits!r} miss the estimate; give both ends.")
+            pairs = zip(ends.tolist(), sizes, strict=True)
+            axes, even = [even_axis(low, high, nodes) for (low, high), nodes in pairs], True
+        values = self._on_grid(axes)
+        decoded = tuple(unit.decode(a) for unit, a in zip(self._space.units, axes, strict=True))
+        return Grid(decoded, values, even, self.names)
+
+    def sample(self, size: int = 1, rng: Seed = None) -> Array:
+        """Random draws: (size,) in 1-D and (size, dim) above."""
+        size = whole("size", size, least=0)
+        if size * self.dim > MAX_DRAWS:
+            raise InputError(f"size {size:,} is past the limit of {MAX_DRAWS:,} values a call.")
+        return self._space.decode(self._draw(size, np.random.default_rng(rng)))
+
+    def mean(self) -> Any:
+        """The mean of the estimate: a scalar in 1-D, one value an axis above."""
+        return self._space.decode(self._moments()[0][None, :])[0]
+
+    def var(self) -> Any:
+        """The variance of the estimate: a scalar in 1-D, one value an axis above."""
+        return self._per_axis(self._moments()[1])
+
+    def leave_one_out(self) -> Floats:
+        """The log density at each row of the data, from the estimate without that row."""
+        if self.n < 2:
+            raise InputError("leave_one_out needs at least 2 rows of data; there is 1.")
+        return self._leave_one_out()
+
+    def describe(self) -> dict[str, Any]:
+        """The figures that summarise this estimate, as JSON types."""
+        return {"n": self.n, "n_effective": self.n_effective, "dim": self.dim}
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{name}={value!r}" for name, value in self.describe().items())
+        return f"{type(self).__name__}({figures})"
+
+    @abstractmethod
+    def _pdf(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _extent(self) -> Floats:
+        """(dim, 2) finite ends that cover the whole estimate."""
+
+    @abstractmethod
+    def _default_axes(self) -> tuple[list[Floats], bool]:
+        """The nodes of `grid()`, and whether they are even."""
+
+    def _logpdf(self, points: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._pdf(points))
+
+    def _on_grid(self, axes: list[Floats]) -> Floats:
+        return evaluate_on_nodes(self._pdf, axes)
+
+    def _resolution(self) -> Floats | None:
+        """The widest spacing on each axis at which nodes miss no feature, if there is one."""
+        return None
+
+    def _tail(self, x: Floats, upper: bool) -> Floats:
+        """The mass above each of (m,) coordinates if `upper`, else at or below it."""
+        raise self._meaningless("cdf")
+
+    def _log_tail(self, x: Floats, upper: bool) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._tail(x, upper))
+
+    def _ppf(self, p: Floats) -> Floats:
+        raise self._meaningless("ppf")
+
+    def _probability(self, low: Floats, high: Floats) -> Floats:
+        """The mass of boxes with (m, dim) corners, which may be infinite."""
+        raise self._meaningless("probability")
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Floats:
+        raise self._meaningless("sample")
+
+    def _moments(self) -> tuple[Floats, Floats]:
+        """The mean and the variance along each axis."""
+        raise self._meaningless("mean or variance")
+
+    def _leave_one_out(self) -> Floats:
+        raise self._meaningless("leave_one_out")
+
+    def _meaningless(self, method: str) -> InputError:
+        """The error for a method that this kind of estimate lacks. Subclasses say why."""
+        return InputError(f"A {type(self).__name__} has no {method}; use parzen.kde for that.")
+
+    def _per_axis(self, values: Floats) -> Any:
+        return float(values[0]) if self.dim == 1 else values.copy()
+
+    def _require_line(self, method: str) -> None:
+        if self.dim != 1:
+            raise InputError(
+                f"{method} needs a 1-D estimate and this one is {self.dim}-D; "
+                "use probability(low, high) for a box, or take a marginal."
+            )
+
+    def _evaluate(
+        self, function: Callable[[Floats], Floats], queries: Any, below: float, above: float
+    ) -> Any:
+        """`function` on the finite queries; `below` and `above` stand for -inf and +inf."""
+        points, shape = self._space.encode(queries)
+        if points.size and math.isfinite(points.min()) and math.isfinite(points.max()):
+            return function(points).reshape(shape)[()]
+        values = np.where(points[:, 0] < 0, below, above)
+        values[np.isnan(points).any(axis=1)] = np.nan
+        if (finite := np.isfinite(points).all(axis=1)).any():
+            values[finite] = function(frozen(points[finite]))
+        return values.reshape(shape)[()]
+
+    def _corners(
+        self, given: Any, open_end: float, argument: str
+    ) -> tuple[Floats, tuple[int, ...]]:
+        if given is None:
+            return np.full((1, self.dim), open_end), ()
+        if isinstance(given, list | tuple) and any(item is None for item in given):
+            given = [open_end if item is None else item for item in given]
+        return self._space.encode(given, argument)
+
+    def _check_resolution(self, sizes: list[int], ends: Floats) -> None:
+        if (widest := self._resolution()) is None:
+            return
+        for size, (low, high), step in zip(sizes, ends.tolist(), widest.tolist(), strict=True):
+            if high - low > step * (size - 1):
+                raise InputError(
+                    f"A size of {size} leaves the nodes {(high - low) / (size - 1):.3g} apart, "
+                    f"more than the bandwidth {step:.3g}, so they would miss peaks. Use a size of "
+                    f"{np.ceil((high - low) / step) + 1:.0f} or more, give limits, or give no "
+                    "size, and the nodes will follow the mass."
+                )

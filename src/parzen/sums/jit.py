@@ -1,0 +1,68 @@
+"""The one way in which this package compiles a function."""
+
+import sys
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Fused multiply-add is the only liberty taken: log densities need infinities and NaN checks.
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
+
+
+def compiled(function: F) -> F:
+    """Compile on first call, without the GIL, and keep the result on disk if anywhere allows."""
+    # Numba's cache watches the function's own file alone. Its entries are filed by qualified
+    # name, so a digest of the callees' files there keeps an upgrade from running stale code.
+    function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
+    try:
+        return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(F, numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A helper that only compiled functions call, and that becomes part of each."""
+    # Without reference counts (so it cannot allocate), passing arrays to it costs nothing.
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(_nrt=False, **options, **_OPTIONS)(function))
+
+
+@cache
+def _imports_digest(module: str) -> int:
+    """A checksum of the package's modules that `module` imports, directly or not."""
+    seen, pending = {module}, [module]
+    while pending:
+        for value in list(vars(sys.modules[pending.pop()]).values()):
+            is_module = isinstance(value, ModuleType)
+            home = str(getattr(value, "__name__" if is_module else "__module__", ""))
+            if home.startswith(("parzen.sums.", "parzen.kernels.profiles")) and home not in seen:
+                seen.add(home)
+                pending.append(home)
+    files = [Path(str(sys.modules[name].__file__)) for name in sorted(seen - {module})]
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
+
+
+class _FirstRunNotice(event.Listener):
+    """Explains the pause, once a process, to someone waiting at a terminal."""
+
+    given = False
+
+    def on_start(self, happening: Any) -> None:
+        ours = happening.data["dispatcher"].py_func.__module__.startswith("parzen.")
+        if ours and not self.given and sys.stderr and sys.stderr.isatty():
+            self.given = True
+            print("parzen: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRunNotice())
