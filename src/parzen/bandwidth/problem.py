@@ -1,0 +1,109 @@
+"""What a selector is asked: the rows, the kernel and the domain."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from parzen.arrays import Floats, frozen
+from parzen.bandwidth.statistics import spread_rows
+from parzen.errors import InputError
+from parzen.inputs.sample import Sample, extremes
+from parzen.kernels import Kernel
+
+_ROWS_FOR_DIRECTION = 4096
+_HARMONICS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A periodic axis of `sample` is cut opposite its mean direction, wherever the user cut it."""
+
+    sample: Sample
+    kernel: Kernel
+    product: bool
+    diagonal: bool
+    bounds: Floats | None  # (dim, 2), infinite where open
+    periods: Floats | None  # (dim,), infinite where not periodic
+    threads: int | None
+    notes: list[str] = field(default_factory=list)  # selectors add theirs
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def along(self, axis: int) -> "Problem":
+        """The same problem on one axis alone."""
+        sample, one = self.sample, slice(axis, axis + 1)
+        column = replace(
+            sample,
+            points=frozen(sample.points[:, one]),
+            space=sample.space.select([axis]),
+            low=sample.low[one],
+            high=sample.high[one],
+        )
+        bounds = None if self.bounds is None else self.bounds[one]
+        periods = None if self.periods is None else self.periods[one]
+        return replace(self, sample=column, bounds=bounds, periods=periods)
+
+    def require_spread(self) -> None:
+        sample = self.sample
+        if (constant := sample.low == sample.high).any():
+            named = sample.dim > 1 or sample.space.names
+            what = f"column {sample.space.labels[constant.argmax()]!r}" if named else "data"
+            raise InputError(
+                f"Every value of {what} is the same, so there is no spread to choose a bandwidth "
+                "from. Give bandwidth as a number."
+            )
+
+
+def read_problem(
+    sample: Sample,
+    kernel: Kernel,
+    product: bool,
+    diagonal: bool,
+    bounds: Any,
+    period: Any,
+    threads: int | None,
+) -> Problem:
+    """Validate the domain against the sample."""
+    diagonal = diagonal or product or bounds is not None or period is not None
+    ends = periods = None
+    if bounds is not None:
+        ends = sample.space.intervals(bounds, "bounds")
+    if period is not None:
+        space = sample.space
+        periods = np.array(
+            [
+                math.inf if given is None else space.select([axis]).lengths(given, "period")[0]
+                for axis, given in enumerate(space.per_axis(period, "period"))
+            ]
+        )
+        sample = _cut_opposite_mean(sample, periods)
+    if ends is not None:
+        if periods is not None:
+            ends[np.isfinite(periods)] = -math.inf, math.inf
+        if (sample.low < ends[:, 0]).any() or (sample.high > ends[:, 1]).any():
+            raise InputError(
+                f"data has values outside bounds={bounds!r}; widen the bounds or remove those rows."
+            )
+    return Problem(sample, kernel, product, diagonal, ends, periods, threads)
+
+
+def _cut_opposite_mean(sample: Sample, periods: Floats) -> Sample:
+    points = sample.points.copy()
+    some = spread_rows(len(points), _ROWS_FOR_DIRECTION if sample.shares is None else len(points))
+    for axis in np.flatnonzero(np.isfinite(periods)):
+        column, period = points[:, axis], periods[axis]
+        angles = column[some] % period * (2 * math.pi / period)
+        # Symmetric data have no mean direction, but a multiple of their angles has one.
+        for harmonic in range(1, _HARMONICS + 1):
+            resultant = np.average(np.exp(1j * harmonic * angles), weights=sample.shares)
+            if abs(resultant) > 1e-6:
+                break
+        # The nudge keeps the cut off the row that symmetry may put exactly opposite.
+        centre = (np.angle(resultant) / (2 * math.pi * harmonic) + 1e-7) * period
+        column -= period * np.rint((column - centre) / period)
+    low, high = extremes(points)
+    return replace(sample, points=frozen(points), low=low, high=high)
