@@ -42,6 +42,12 @@ class Sample:
         space = space or Space((NUMBER,) * points.shape[1])
         return cls(frozen(points), space, *extremes(points), weights, counts)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickle does not keep arrays read-only.
+        for name, value in state.items():
+            is_floats = isinstance(value, np.ndarray) and value.dtype == np.float64
+            vars(self)[name] = frozen(value) if is_floats else value
+
     @property
     def dim(self) -> int:
         return self.space.dim

@@ -12,7 +12,16 @@ from parzen.kernels import profiles
 from parzen.kernels.kernel import Kernel
 
 
-class UnboundedKernel(Kernel):
+class _Builtin(Kernel):
+    def __reduce__(self) -> tuple[object, ...]:
+        return _named, (self.name,)
+
+
+def _named(name: str) -> Kernel:
+    return KERNELS[name]
+
+
+class UnboundedKernel(_Builtin):
     """exp(-r^power / power): the Gaussian and the exponential."""
 
     compact = False
@@ -42,7 +51,7 @@ class UnboundedKernel(Kernel):
         return (self.power * rng.standard_gamma(dim / self.power, size)) ** (1 / self.power)
 
 
-class CompactKernel(Kernel):
+class CompactKernel(_Builtin):
     """A kernel that ends at distance 1 and is a polynomial, to round-off, inside."""
 
     compact = True

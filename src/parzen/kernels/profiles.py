@@ -37,3 +37,22 @@ def taper(code: int, squared: float) -> float:
         return rest * rest * rest
     # cos(pi u / 2), written so that it keeps its digits near the edge.
     return math.sin(0.5 * math.pi * (1.0 - distance))
+
+
+def log_slope(code: int, squared: float) -> float:
+    """k'(r) / (r k(r)), for squared distances above 0 and inside the support."""
+    if code == GAUSSIAN:
+        return 0.0 * squared - 1.0
+    if code == UNIFORM:
+        return 0.0 * squared
+    if EPANECHNIKOV <= code <= TRIWEIGHT:
+        return -2.0 * (code - EPANECHNIKOV + 1) / (1.0 - squared)
+    distance = math.sqrt(squared)
+    if code == EXPONENTIAL:
+        return -1.0 / distance
+    if code == TRIANGULAR:
+        return -1.0 / (distance * (1.0 - distance))
+    if code == TRICUBE:
+        return -9.0 * distance / (1.0 - squared * distance)
+    angle = 0.5 * math.pi
+    return -angle * math.sin(angle * distance) / (distance * math.sin(angle * (1.0 - distance)))

@@ -18,7 +18,11 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_mode
 
 
 def compiled(function: F) -> F:
-    """Compile on first call, without the GIL, and keep the result on disk if anywhere allows."""
+    """Compile on first call, without the GIL, and keep the result on disk if anywhere allows.
+
+    A closure over integers is compiled once for each set of values, which it sees as constants.
+    """
+    function.__qualname__ += "".join(f"_{c.cell_contents}" for c in function.__closure__ or ())
     # Numba's cache watches the function's own file alone. Its entries are filed by qualified
     # name, so a digest of the callees' files there keeps an upgrade from running stale code.
     function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"

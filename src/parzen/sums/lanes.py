@@ -142,6 +142,12 @@ def _splat(_: Any, value: Any) -> Any:
     )
 
 
+def _lane(_: Any, vector: Any, index: Any) -> Any:
+    return types.float64(
+        _lanes, types.intp
+    ), lambda _, builder, __, values: builder.extract_element(*values)
+
+
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = values[0]
@@ -158,5 +164,6 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
 load: Callable[[Any, int], Lanes] = intrinsic(_load)
 store: Callable[[Any, int, Lanes], None] = intrinsic(_store)
 splat: Callable[[float], Lanes] = intrinsic(_splat)
+lane: Callable[[Lanes, int], float] = intrinsic(_lane)
 total: Callable[[Lanes], float] = _reduction(lambda builder, a, b: builder.fadd(a, b))
 lowest: Callable[[Lanes], float] = _reduction(_min)

@@ -1,0 +1,166 @@
+"""Sums taken point by point, directly or through the tree: any kernel, dimension or tail."""
+
+from functools import cached_property
+
+import numpy as np
+
+from parzen.arrays import Floats, frozen
+from parzen.kernels import profiles
+from parzen.sums import direct, tree
+from parzen.sums.blocks import (
+    BLOCK,
+    OWN,
+    ROUND_OFF,
+    SHIFT,
+    SLOPES,
+    SUM,
+    Blocks,
+    Window,
+    new_scratch,
+    padded,
+    to_blocks,
+)
+from parzen.threads import map_slices
+
+# An index is priced as if this many queries shared it, since a caller may come one at a time.
+# Counting actual calls instead would make an answer's last bits depend on the calls before it.
+AMORTISED_QUERIES = 256
+_PROBES = 16
+
+
+class Pointwise:
+    """Sums of weight times profile. `algorithm` is "direct", "tree", or anything else to choose."""
+
+    def __init__(
+        self,
+        points: Floats,
+        weights: Floats | None,
+        window: Window,
+        tol: float,
+        algorithm: str,
+        threads: int | None,
+    ) -> None:
+        self._points, self._weights, self._window = points, weights, window
+        self._algorithm, self._threads = algorithm, threads
+        self._whitened_about: Floats | None = None
+        self._to_whitened = window.whitening.T
+        # Whitening beforehand saves a matrix product a pair and squares the tree's boxes. Its
+        # rounding must fit the tolerance, and would move points across the uniform kernel's jump.
+        if not window.diagonal and window.code != profiles.UNIFORM:
+            with np.errstate(over="ignore"):
+                extent = np.abs(window.whitening).sum(axis=0).max() * np.ptp(points - points[0])
+            if extent * 2.0**-52 < tol / 50:
+                self._whitened_about = points[0]
+                identity = frozen(np.eye(points.shape[1]))
+                self._window = window._replace(whitening=identity, diagonal=True)
+
+    def direct_cost(self, queries: int) -> float:
+        rows, dim = self._points.shape
+        return queries * (rows + BLOCK) * direct.pair_cost(dim)
+
+    def sums(self, queries: Floats, tolerance: float, floor: float) -> Floats:
+        """The sums, each within `tolerance` times the larger of itself and `floor`."""
+        return self._run(queries, tolerance, floor, None, slopes=False)[:, 0]
+
+    def log_sums(self, queries: Floats, tolerance: float, own: Floats | None = None) -> Floats:
+        """Logs of the sums, within a relative tolerance, without a row of weight `own` at each."""
+        return self._run(queries, tolerance, 0.0, own, slopes=False)[:, 0]
+
+    def log_slopes(self, queries: Floats, tolerance: float) -> Floats:
+        """Whitened gradients of the log sums; 0 where a sum is 0."""
+        return self._run(queries, tolerance, 0.0, None, slopes=True)
+
+    @cached_property
+    def ordered(self) -> Blocks:
+        """The blocks in the tree's order, which in 1-D is sorted."""
+        rows, weights = padded(self._whiten(self._points), self._weights)
+        count, dim = self._points.shape
+        if dim > 1:
+            scale = np.abs(self._window.whitening).sum(axis=0)
+            tree.arrange(rows, weights, count, scale, self._threads)
+        else:
+            _sort(rows[:count, 0], weights[:count], self._threads)
+            rows[count:] = rows[count - 1]
+        return to_blocks(rows, weights, count)
+
+    @cached_property
+    def _unordered(self) -> Blocks:
+        return to_blocks(*padded(self._whiten(self._points), self._weights), len(self._points))
+
+    @cached_property
+    def _tree(self) -> tree.Tree:
+        return tree.build_tree(self.ordered)
+
+    def _whiten(self, points: Floats) -> Floats:
+        if self._whitened_about is None:
+            return points
+        with np.errstate(over="ignore", invalid="ignore"):
+            whitened = (points - self._whitened_about) @ self._to_whitened
+        return frozen(np.nan_to_num(whitened, copy=False, nan=1e308))
+
+    def _run(
+        self, queries: Floats, tolerance: float, floor: float, own: Floats | None, slopes: bool
+    ) -> Floats:
+        count, (rows, dim) = len(queries), self._points.shape
+        window, tolerance = self._window, max(tolerance, ROUND_OFF)
+        results = np.empty((count, dim if slopes else 1))
+
+        def visit(part: slice, blocks: Blocks, index: tree.Tree | None) -> int:
+            at, scratch, visited = frozen(self._whiten(queries[part])), new_scratch(dim), 0
+            state = np.zeros((len(at), SLOPES + (dim if slopes else 0)))
+            if not floor and window.code < profiles.UNIFORM:
+                state[:, SHIFT] = 1e308
+            if own is not None:
+                state[:, OWN] = own[part]
+            if index is None:
+                direct.add_all(blocks, window, at, state, scratch)
+            else:
+                stack = np.empty(64, np.int64), np.empty(64)
+                visited = tree.add_near(
+                    index, blocks, window, at, state, scratch, tolerance, floor, *stack
+                )
+            results[part] = _finish(state, logs=not floor)
+            return visited
+
+        build = tree.build_cost(rows, dim)
+        # In many dimensions the tree seldom prunes, so it is tried only where it costs little.
+        repaid = self.direct_cost(max(count, AMORTISED_QUERIES)) > build * (1 if dim <= 6 else 30)
+        chosen = repaid and rows > 4 * BLOCK and self.direct_cost(count) > 3e4
+        if self._algorithm == "direct" or not (chosen or self._algorithm == "tree"):
+            blocks, index, cost = self._unordered, None, self.direct_cost(1)
+        else:
+            blocks, index, cost = self.ordered, self._tree, self.direct_cost(1)
+            if self.direct_cost(count) > 1e6 and count > 2 * _PROBES:
+                visited = visit(slice(0, None, -(-count // _PROBES)), blocks, index) / _PROBES
+                through_tree = 200 + visited * (BLOCK * direct.pair_cost(dim) + 40 + 12 * dim)
+                if through_tree > cost and self._algorithm != "tree":
+                    index = None
+                else:
+                    # Probes can miss the costly queries, and Ctrl-C must not wait on those.
+                    cost = max(through_tree, cost / 50)
+        map_slices(lambda part: visit(part, blocks, index), count, cost, self._threads)
+        return results
+
+
+def _finish(state: Floats, logs: bool) -> Floats:
+    sums = state[:, SUM, None]
+    if state.shape[1] > SLOPES:
+        return state[:, SLOPES:] / np.where(sums > 0, sums, np.inf)
+    if not logs:
+        return sums
+    with np.errstate(divide="ignore"):
+        return np.log(sums) - state[:, SHIFT, None]
+
+
+def _sort(values: Floats, weights: Floats, threads: int | None) -> None:
+    """Sort in place, taking the weights along."""
+    if weights.size:
+        order = np.argsort(values)
+        values[:], weights[:] = values[order], weights[order]
+    elif len(values) < 1 << 17:
+        values.sort()
+    elif (values[1:] < values[:-1]).any():
+        middle = len(values) // 2
+        values.partition(middle)
+        halves = values[:middle], values[middle:]
+        map_slices(lambda part: [half.sort() for half in halves[part]], 2, 8.0 * middle, threads)
