@@ -121,6 +121,16 @@ class KernelSum:
     def log_tail(self, x: Floats, upper: bool) -> Floats:
         return self._tail(x, upper, logs=True)
 
+    def box_mass(self, low: Floats, high: Floats) -> Floats:
+        """The mass of the boxes with (m, dim) corners, which may be infinite."""
+        if self.sample.dim == 1:
+            return mass_between(self.tail, low[:, 0], high[:, 0])
+        from parzen.sums.masses import box_mass
+
+        model = self.sample, self.kernel, self.factor, self.product
+        pairs = zip(low, high, strict=True)
+        return np.array([box_mass(*model, *corners, self.threads) for corners in pairs])
+
     def _tail(self, x: Floats, upper: bool, logs: bool) -> Floats:
         def exact(rows: Bools | slice) -> Floats:
             side, at = 1 if upper else -1, x[rows]
@@ -231,6 +241,17 @@ class KernelSum:
             return CompactSweep(blocks, self._window, self.kernel, self.threads)
         gaussian = self.kernel.code == profiles.GAUSSIAN
         return (GaussianTails if gaussian else ExponentialSweep)(blocks, self._window, self.threads)
+
+
+def mass_between(tail: Callable[[Floats, bool], Floats], low: Floats, high: Floats) -> Floats:
+    """The mass of intervals, whose ends may be infinite, from the tail that keeps their digits."""
+    ends = np.array([low, high])
+    finite = np.isfinite(ends)
+    below, above = 1.0 * (ends > 0), 1.0 * (ends < 0)
+    if finite.any():
+        at = frozen(ends[finite])
+        below[finite], above[finite] = tail(at, False), tail(at, True)
+    return np.where(below[1] < above[0], below[1] - below[0], above[0] - above[1])
 
 
 def _window(kernel: Kernel, factor: Floats, product: bool) -> Window:
