@@ -14,8 +14,10 @@ import numpy as np
 from parzen.arrays import Array, Floats, Seed, frozen
 from parzen.errors import InputError, whole
 from parzen.estimators.grid import Grid, default_size, even_axis, grid_sizes
+from parzen.inputs.sample import Sample
 from parzen.inputs.space import Space
 from parzen.inputs.units import NUMBER
+from parzen.plots.layer import Layer
 from parzen.sums.nodes import evaluate_on_nodes
 
 MAX_DRAWS = 1 << 30  # values in one call of sample: 8 GiB
@@ -159,6 +161,24 @@ class Density(ABC):
             raise InputError("leave_one_out needs at least 2 rows of data; there is 1.")
         return self._leave_one_out()
 
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        limits: Any = None,
+        masses: Any = None,
+        rug: bool = True,
+        label: str | None = None,
+    ) -> Any:
+        """Draw on Matplotlib axes, new ones by default, and return them.
+
+        1-D is a curve with a rug, polar on a circle; 2-D is the smallest regions that hold
+        `masses`; above, the result is a figure with the marginals of each pair of axes.
+        """
+        from parzen.estimators.picture import plot
+
+        return plot(self, ax, limits, masses, rug, label)
+
     def describe(self) -> dict[str, Any]:
         """The figures that summarise this estimate, as JSON types."""
         return {"n": self.n, "n_effective": self.n_effective, "dim": self.dim}
@@ -213,6 +233,15 @@ class Density(ABC):
 
     def _leave_one_out(self) -> Floats:
         raise self._meaningless("leave_one_out")
+
+    def _layer(self, limits: Any) -> Layer:
+        """What a picture of a 1-D or 2-D estimate draws."""
+        grid = self.grid(limits=limits)
+        return Layer(grid.axes, grid.values, self._space.labels, fitted=limits is not None)
+
+    def _rows(self) -> Sample | None:
+        """The data, if the estimate still has it."""
+        return getattr(self, "_sample", None)
 
     def _meaningless(self, method: str) -> InputError:
         """The error for a method that this kind of estimate lacks. Subclasses say why."""

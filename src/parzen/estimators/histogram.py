@@ -16,6 +16,7 @@ from parzen.estimators.grid import check_node_count, default_size
 from parzen.estimators.tally import Tally
 from parzen.inputs.sample import Sample, read_rows, read_sample
 from parzen.inputs.space import Space
+from parzen.plots.layer import Layer
 from parzen.threads import thread_count
 
 _COPIED_VALUES = 1 << 22  # a larger input is counted where it lies, if the edges are known
@@ -248,6 +249,10 @@ class Histogram(Density):
                 mass = self._spread(rest).flat[places[top] - 1] if rest[1:-1].any() else 0
                 ratios[top] = mass / masses[top]
             return np.log(ratios * self._heights[places])
+
+    def _layer(self, limits: Any) -> Layer:
+        edges = (self.edges,) if self.dim == 1 else self.edges
+        return Layer(edges, self.heights, self._space.labels, fitted=limits is not None)
 
     def _extent(self) -> Floats:
         return np.array([edges[[0, -1]] for edges in self._edges])

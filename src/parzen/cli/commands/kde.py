@@ -1,0 +1,38 @@
+"""parzen kde"""
+
+from typing import Annotated
+
+import parzen
+from parzen.cli.driver import run_estimator
+from parzen.cli.fits import pooled_bandwidth
+from parzen.cli.inputs import Grouped
+from parzen.cli.options import Domain, Engine, Smoothing, given, option
+from parzen.cli.output import Output
+from parzen.cli.readings import Readings
+
+
+def command(
+    source: Grouped,
+    output: Output,
+    smoothing: Smoothing,
+    domain: Domain,
+    readings: Readings,
+    engine: Engine,
+    shape: Annotated[
+        float | None,
+        option("Estimate", "The gamma kernel's shape. Default: cross-validated.", metavar="A"),
+    ] = None,
+    adaptive: Annotated[
+        bool, option("Estimate", "Widen the kernel where rows are sparse.", "--adaptive")
+    ] = False,
+    debias: Annotated[
+        bool, option("Estimate", "Reduce the bias at peaks and valleys.", "--debias")
+    ] = False,
+) -> None:
+    """Kernel density estimate of one or more columns.
+
+    With no -o, prints a summary and a chart. Example: parzen kde faithful.csv -c eruptions
+    """
+    arguments = smoothing.arguments() | domain.arguments() | engine.arguments()
+    arguments |= given(shape=shape, adaptive=adaptive, debias=debias)
+    run_estimator(parzen.kde, arguments, source, readings, output, pooled_bandwidth(arguments))

@@ -1,0 +1,163 @@
+"""What every estimator's command does: read, fit, and write or print what was asked for."""
+
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from parzen.cli.fits import Estimator, Fit, Fits, Pooled, fit_table
+from parzen.cli.inputs import Files, Grouped
+from parzen.cli.output import PICTURES, TABLES, Output
+from parzen.cli.readings import Readings
+from parzen.cli.tabulate import Results, tabulate
+from parzen.cli.terminal import as_text, note, print_rows, printable, progress
+from parzen.files.output import STDOUT, output_format
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from parzen.plots.layer import Layer
+
+FORMATS = (*PICTURES, *TABLES)
+_MOST_DRAWN = 30  # groups in one picture
+_MOST_NOTES = 5
+_UNPRINTED = ("note", "dim", "covariance")  # figures that only --json shows
+
+
+def run_estimator(
+    estimator: Estimator,
+    arguments: Mapping[str, Any],
+    source: Grouped,
+    readings: Readings,
+    output: Output,
+    pooled: Pooled | None = None,
+) -> None:
+    """The whole of a command whose `estimator` takes data, weights, counts and `arguments`."""
+    from parzen.files.table import find_files
+
+    with source.open() as table:
+        queries = find_files(readings.at_file) if readings.at_file else []
+        output.check([*table.paths, *queries], FORMATS)
+        present(fit_table(estimator, arguments, source, table, pooled), source, readings, output)
+
+
+def present(fits: Fits, files: Files, readings: Readings, output: Output) -> None:
+    """Write and print all that `readings` and `output` ask of these estimates."""
+    _print_notes(fits)
+    if readings.wants_table and not output.json and not output.paths(TABLES):
+        output = replace(output, output=[*(output.output or ()), STDOUT])
+    with progress("Evaluating"):
+        narrowed = [replace(fit, density=readings.narrow(fit.density)) for fit in fits.each]
+        fits = replace(fits, each=narrowed)
+        figures = [fit.density.describe() | readings.figures(fit.density) for fit in fits.each]
+        summary = _summary(fits, figures)
+        output.picture(lambda: _figure(fits, readings))
+        chart = _layers(fits, readings) if output.to_terminal and len(fits.names) <= 2 else []
+    if output.paths(TABLES) or readings.wants_table:
+        with ExitStack() as files_open:
+            with progress("Evaluating"):
+                results = files_open.enter_context(tabulate(fits, files, readings))
+            _write(results, output)
+        if not output.paths(TABLES):
+            summary["values"] = dict(results.columns)
+
+    if output.json:
+        output.summary(summary)
+    elif STDOUT not in (output.output or ()):
+        _print_summary(fits, figures, output)
+        _print_chart(chart)
+
+
+def _summary(fits: Fits, figures: list[dict[str, Any]]) -> dict[str, Any]:
+    head = {"columns": fits.names, "n": sum(f.density.n for f in fits.each)}
+    head["missing"] = fits.missing
+    if fits.by is None:
+        return head | figures[0]
+    groups = {fit.group: own for fit, own in zip(fits.each, figures, strict=True)}
+    return head | {"by": fits.by, "groups": groups}
+
+
+def _print_summary(fits: Fits, figures: list[dict[str, Any]], output: Output) -> None:
+    """Figures that all groups share, then a table of those that differ."""
+    shown = [
+        {
+            name: as_text(value)
+            for name, value in own.items()
+            if name not in _UNPRINTED
+            and value is not False
+            and not (name == "n_effective" and value == own["n"])
+        }
+        for own in figures
+    ]
+    shared = {k: text for k, text in shown[0].items() if all(own.get(k) == text for own in shown)}
+    output.summary({"columns": fits.names} | shared)
+    if fits.by:
+        print()
+        print_rows(
+            [
+                {fits.by: fit.group} | {k: text for k, text in own.items() if k not in shared}
+                for fit, own in zip(fits.each, shown, strict=True)
+            ]
+        )
+
+
+def _print_notes(fits: Fits) -> None:
+    noted = [fit for fit in fits.each if fit.density.note]
+    for fit in noted[:_MOST_NOTES]:
+        note(f"{fit.group}: {fit.density.note}" if fits.by else fit.density.note)
+    if len(noted) > _MOST_NOTES:
+        note(f"{len(noted) - _MOST_NOTES:,} more groups have a note, which --json shows.")
+
+
+def _write(results: Results, output: Output) -> None:
+    from parzen.files.results import write_arrays, write_table
+
+    for path in output.paths(TABLES):
+        if results.arrays and output_format(path) == "npz":
+            write_arrays(path, results.arrays)
+        else:
+            write_table(path, results.columns, results.beside, results.repeats)
+
+
+def _drawn(fits: Fits) -> list[Fit]:
+    if len(fits.each) <= _MOST_DRAWN:
+        return fits.each
+    note(f"Only the {_MOST_DRAWN} largest of {len(fits.each):,} groups are drawn.")
+    order = sorted(range(len(fits.each)), key=lambda k: -fits.each[k].density.n)
+    return [fits.each[k] for k in sorted(order[:_MOST_DRAWN])]
+
+
+def _layers(fits: Fits, readings: Readings, masses: bool = False) -> list["Layer"]:
+    from parzen.estimators.picture import MASSES, OVERLAID_MASSES, layer_of
+
+    limits = readings.grid_arguments(fits.names).get("limits")
+    layers = []
+    for fit in _drawn(fits):
+        contours = readings.masses or (OVERLAID_MASSES if fits.by else MASSES)
+        layer = replace(layer_of(fit.density, limits, contours if masses else ()), group=fit.group)
+        if masses and readings.band is not None and layer.dim == 1:
+            layer = replace(layer, band=readings.band_at(fit.density, layer.axes[0]))
+        layers.append(layer)
+    return layers
+
+
+def _figure(fits: Fits, readings: Readings) -> "Figure":
+    from parzen.estimators.picture import pair_layers
+    from parzen.plots.density import density_figure, pairs_figure
+
+    if len(fits.names) <= 2:
+        return density_figure(_layers(fits, readings, masses=True), fits.by)
+    groups = {fit.group: fit.density for fit in _drawn(fits)}
+    limits = readings.grid_arguments(fits.names).get("limits")
+    return pairs_figure(pair_layers(groups, limits, readings.masses), fits.by)
+
+
+def _print_chart(layers: list["Layer"]) -> None:
+    if layers:
+        from parzen.plots.text import text_chart
+
+        width = min(shutil.get_terminal_size().columns, 100)
+        blocks = (sys.stdout.encoding or "").lower().startswith("utf")
+        print("", *map(printable, text_chart(layers, width, blocks)), sep="\n")

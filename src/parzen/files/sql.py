@@ -1,0 +1,51 @@
+"""A DuckDB connection that stays on this machine, and text made safe for its queries."""
+
+import glob
+from pathlib import Path
+
+import duckdb
+
+from parzen.arrays import Array
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(scratch: Path) -> Connection:
+    """An in-memory database that downloads nothing and spills only into `scratch`."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(scratch / "spill"),
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_literal(path: Path) -> str:
+    """A path that DuckDB takes for neither a pattern nor an address."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def register(connection: Connection, name: str, columns: list[Array]) -> None:
+    """Make arrays visible as the table `name`, with columns c0, c1, ..."""
+    connection.register(name, {f"c{k}": _scannable(column) for k, column in enumerate(columns)})
+
+
+def _scannable(column: Array) -> Array:
+    kind, native = column.dtype.kind, column.dtype.newbyteorder("=")
+    if kind in "mM" and not native.name.endswith("[ns]"):
+        return column.astype(f"{kind}8[us]")
+    if kind in "SU":
+        return column.astype(str).astype(object)
+    return column.astype(float if kind == "f" else native, order="C", copy=False)

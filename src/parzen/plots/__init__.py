@@ -1,0 +1,1 @@
+"""Pictures of arrays and grids. Nothing here knows an estimator."""
