@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from parzen.arrays import Floats, frozen
+from parzen.bandwidth.selection import Curve
 from parzen.bandwidth.statistics import spread_rows
 from parzen.errors import InputError
 from parzen.inputs.sample import Sample, extremes
@@ -28,10 +30,25 @@ class Problem:
     periods: Floats | None  # (dim,), infinite where not periodic
     threads: int | None
     notes: list[str] = field(default_factory=list)  # selectors add theirs
+    curves: list[Curve] = field(default_factory=list)  # and their criterion, if they have one
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    @property
+    def kernel_ratio(self) -> float:
+        """The kernel's best standard deviation over a Gaussian's, whatever the density."""
+        return _kernel_ratio(self.kernel, self.sample.dim, self.product)
+
+    def floored(self, width: float, step: float, share: float) -> float:
+        """`width`, or that `share` of the rounding step if it is more."""
+        if width < share * step:
+            self.note(
+                f"Values repeat at steps of about {step:.3g}, so the bandwidth is held at "
+                f"{share:.2g} of a step; less would draw a spike at each."
+            )
+        return max(width, share * step)
 
     def along(self, axis: int) -> "Problem":
         """The same problem on one axis alone."""
@@ -45,7 +62,7 @@ class Problem:
         )
         bounds = None if self.bounds is None else self.bounds[one]
         periods = None if self.periods is None else self.periods[one]
-        return replace(self, sample=column, bounds=bounds, periods=periods)
+        return replace(self, sample=column, bounds=bounds, periods=periods, curves=[])
 
     def require_spread(self) -> None:
         sample = self.sample
@@ -107,3 +124,19 @@ def _cut_opposite_mean(sample: Sample, periods: Floats) -> Sample:
         column -= period * np.rint((column - centre) / period)
     low, high = extremes(points)
     return replace(sample, points=frozen(points), low=low, high=high)
+
+
+@lru_cache(maxsize=64)
+def _kernel_ratio(kernel: Kernel, dim: int, product: bool) -> float:
+    """The (dim + 4)th root of the ratio of the integrals of their squares, at unit variance."""
+    if kernel.name == "gaussian":
+        return 1.0
+    if product and dim > 1:
+        return float(_kernel_ratio(kernel, 1, False) ** (5 * dim / (dim + 4)))
+    unit = kernel.unit(dim)
+    reach = unit if kernel.compact else 4 * kernel.reach(1) + 2 * math.sqrt(dim)
+    distances = (np.arange(2000) + 0.5) * (reach / unit / 2000)
+    heights = kernel.profile(distances)
+    mean_height = np.average(heights, weights=heights * (distances / distances[-1]) ** (dim - 1))
+    log_roughness = math.log(mean_height) - kernel.log_mass(dim) - dim * math.log(unit)
+    return math.exp((log_roughness + dim / 2 * math.log(4 * math.pi)) / (dim + 4))

@@ -8,6 +8,8 @@ from parzen.arrays import Floats
 from parzen.bandwidth import statistics
 from parzen.bandwidth.problem import Problem
 
+POINT_MASSES = "Values that repeat far more often than their neighbours were discounted."
+WIDEST = "The criterion still improves at the oversmoothed bandwidth, where the search stops."
 _COLLINEAR = 1e-10  # the least eigenvalue of a correlation matrix that counts as full rank
 
 
@@ -35,7 +37,8 @@ def normal(problem: Problem) -> Floats:
 def oversmoothed(problem: Problem) -> Floats:
     """Terrell's bound: no density of this covariance is best served by a wider kernel."""
     sample = problem.sample
-    return oversmoothed_ratio(sample.n_effective, sample.dim) * _data_factor(problem)
+    ratio = oversmoothed_ratio(sample.n_effective, sample.dim) * problem.kernel_ratio
+    return ratio * _data_factor(problem)
 
 
 def normal_ratio(n: float, dim: int) -> float:

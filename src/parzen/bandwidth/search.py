@@ -22,6 +22,16 @@ def ladder(least: float, most: float, steps_an_octave: int) -> Floats:
     return rungs
 
 
+def lowest_dip(values: Floats) -> int:
+    """The index of the lowest local minimum, the last value included; 0 if there is none.
+
+    Ties make a criterion fall without limit as the bandwidth shrinks, so that end never competes.
+    """
+    later = np.append(values[2:], np.inf)
+    dips = 1 + np.flatnonzero((values[1:] < values[:-1]) & (values[1:] <= later))
+    return int(dips[values[dips].argmin()]) if dips.size else 0
+
+
 def refine_root(
     function: Callable[[float], float], low: float, high: float, at_low: float, at_high: float
 ) -> float:

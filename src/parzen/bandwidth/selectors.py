@@ -10,7 +10,6 @@ from parzen.inputs.sample import read_sample
 from parzen.kernels import get_kernel
 
 _RULES = {
-    "auto": rules.normal,
     "silverman": rules.silverman,
     "scott": rules.scott,
     "normal": rules.normal,
@@ -18,7 +17,7 @@ _RULES = {
     "sqrt": rules.sqrt,
 }
 _ALIASES = {"nrd0": "silverman", "nrd": "scott"}
-METHODS = tuple(_RULES)
+METHODS = ("auto", *_RULES, "sj", "dpi", "isj", "lscv", "bcv")
 
 
 def select_bandwidth(
@@ -42,4 +41,14 @@ def select_bandwidth(
     problem = read_problem(sample, get_kernel(kernel), product, diagonal, bounds, period, threads)
     if name != "sqrt":
         problem.require_spread()
-    return Selection(_RULES[name](problem), name, " ".join(problem.notes))
+    if name in _RULES:
+        factor = _RULES[name](problem)
+    elif (name == "auto" and sample.dim > 1) or sample.n_effective < 2:
+        factor = rules.normal(problem)
+    else:
+        from parzen.bandwidth import plugin, univariate
+
+        solver = {"auto": plugin.sj, "dpi": plugin.dpi}.get(name) or getattr(univariate, name)
+        factor = univariate.solved_by(solver)(problem)
+    curve = problem.curves[-1] if problem.curves else None
+    return Selection(factor, name, " ".join(problem.notes), curve)

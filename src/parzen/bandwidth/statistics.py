@@ -13,7 +13,6 @@ from parzen.inputs.sample import Sample
 
 _CACHED_VALUES = 1 << 15
 _SORTED_WHOLE = 1 << 16  # longer columns are cut down before they are sorted
-_NOISE = 1e-6  # of a typical gap: values this close differ by round-off alone
 
 
 def mean(sample: Sample) -> Floats:
@@ -51,7 +50,8 @@ def quantiles(sample: Sample, levels: Sequence[float]) -> Floats:
         if sample.shares is None and len(column) > _SORTED_WHOLE:
             result[:, axis] = [_long_quantile(column, level) for level in levels]
         else:
-            values, shares = sort_with(column, sample.shares)
+            values, order = sort_with(column, sample.shares is not None)
+            shares = None if sample.shares is None else sample.shares[order]
             result[:, axis] = sorted_quantiles(values, shares, sample.n_effective, levels)
     return result
 
@@ -63,14 +63,6 @@ def robust_deviations(sample: Sample, normal_iqr: float = 1.349) -> Floats:
     return np.where(upper > lower, np.minimum(deviations, (upper - lower) / normal_iqr), deviations)
 
 
-def rounding_steps(sample: Sample) -> Floats:
-    """The step to which each axis seems to be rounded, or 0 where no value repeats."""
-    rows = sample.points
-    if sample.counts is None:
-        rows = rows[spread_rows(len(rows), _SORTED_WHOLE // 8)]
-    return np.array([sorted_step(*sort_with(column, sample.counts)) for column in rows.T])
-
-
 def spread_rows(rows: int, most: int) -> Ints | slice:
     """At most `most` rows, one from each equal stretch, at fixed places with no period."""
     if rows <= most:
@@ -80,12 +72,12 @@ def spread_rows(rows: int, most: int) -> Ints | slice:
     return edges[:-1] + within.astype(np.int64)
 
 
-def sort_with(values: Floats, partner: Floats | None) -> tuple[Floats, Floats | None]:
-    """`values` in order, and `partner` in that same order."""
-    if partner is None:
-        return np.sort(values), None
+def sort_with(values: Floats, ordering: bool) -> tuple[Floats, Ints | slice]:
+    """`values` in order, and that order if `ordering`, which takes several times as long."""
+    if not ordering:
+        return np.sort(values), slice(None)
     order = np.argsort(values)
-    return values[order], partner[order]
+    return values[order], order
 
 
 def sorted_quantiles(
@@ -105,27 +97,6 @@ def sorted_quantiles(
         beyond = start + 1 - ends[first:last]
         found.append(float(values[first] + beyond @ np.diff(values[first : last + 1])))
     return found
-
-
-def sorted_step(values: Floats, counts: Floats | None) -> float:
-    """The rounding step of sorted values: the lower quartile of the gaps between distinct ones."""
-    gaps = values[1:] - values[:-1]
-    ordered = np.sort(gaps)
-    positive = ordered[ordered.searchsorted(0.0, "right") :]
-    if not positive.size:
-        return 0.0
-    noise = _NOISE * positive[(len(positive) - 1) * 9 // 10]
-    if ordered[0] > noise and (counts is None or counts.max() == 1):
-        return 0.0
-    starts = np.flatnonzero(np.append(True, gaps > noise))
-    repeats = np.add.reduceat(np.ones(len(values)) if counts is None else counts, starts)
-    distinct, tied = values[starts], repeats > 1
-    # Where nearly all values repeat, the few that were not rounded must not set the step. The
-    # commonest value has no say in this, or zeros among continuous values would pass.
-    if np.count_nonzero(tied) > 2 and repeats[tied].sum() - repeats.max() > 3 * np.sum(~tied):
-        distinct = distinct[tied]
-    gaps = np.sort(distinct[1:] - distinct[:-1])
-    return float(gaps[(len(gaps) - 1) // 4])
 
 
 def _blocks(sample: Sample) -> list[slice]:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from parzen.arrays import Floats
-from parzen.bandwidth.statistics import quantiles, rounding_steps, spread_rows, standard_deviations
+from parzen.bandwidth.statistics import quantiles, spread_rows, standard_deviations
+from parzen.bandwidth.ties import rounding_steps
 from parzen.errors import InputError
 from parzen.estimators.edges import (
     Lattice,

@@ -1,0 +1,71 @@
+"""One axis, prepared for the selectors that sum a Gaussian's derivatives over pairs of rows."""
+
+import math
+
+import numpy as np
+
+from parzen.arrays import Floats
+from parzen.bandwidth import rules, statistics
+from parzen.bandwidth.problem import Problem
+from parzen.bandwidth.search import ladder
+from parzen.bandwidth.ties import Distinct
+from parzen.sums.pairs import PairSums
+
+ROOT_2PI = math.sqrt(2 * math.pi)
+ROUGHNESS = 1 / (2 * math.sqrt(math.pi))  # the integral of the Gaussian's square
+_FIRST_OCTAVES = 4  # below the rule of thumb, always searched
+_MOST_OCTAVES = 200
+
+
+class Line:
+    """Lengths here are in units of `unit`, a robust standard deviation, so no power overflows."""
+
+    def __init__(self, problem: Problem, distinct: Distinct | None, n: float) -> None:
+        self.problem, self.distinct, self.n = problem, distinct, n
+        sample = problem.sample
+        if distinct is None:
+            values, shares, step = sample.points[:, 0], sample.shares, 0.0
+            self.deviation = float(statistics.standard_deviations(sample)[0])
+            lower, upper = statistics.quantiles(sample, (0.25, 0.75))[:, 0].tolist()
+        else:
+            values, shares, step = distinct
+            self.deviation = distinct.deviation(n)
+            lower, upper = statistics.sorted_quantiles(values, shares, n, (0.25, 0.75))
+        self.unit = min(self.deviation, (upper - lower) / 1.349 or math.inf)
+        self.step = step / self.unit
+        self.reference = rules.normal_ratio(n, 1)
+        low, high = (-math.inf, math.inf) if problem.bounds is None else problem.bounds[0].tolist()
+        period = math.inf if problem.periods is None else float(problem.periods[0])
+        # Terrell's bound holds on the whole line; a flat density between edges wants more.
+        room = 1 if min(period, high - low) == math.inf else 3
+        self.most = room * rules.oversmoothed_ratio(n, 1) * min(self.deviation / self.unit, 4)
+        resolution = self.unit * self.reference / 2 ** (_FIRST_OCTAVES + 4)
+        self._pairs = PairSums(values, shares, resolution, (low, high), period, problem.threads)
+
+    def sums(self, scales: Floats, orders: int) -> Floats:
+        """(scales, orders) integrals of the kth derivative squared, times scale^(2k + 1)."""
+        return self._pairs.at(scales * self.unit, orders)
+
+    def roughness(self, scale: float, order: int) -> float:
+        """The integral of the density's derivative of this order, squared, by a pilot `scale`."""
+        total = self._pairs.one(scale * self.unit, order)
+        return max(total, 1e-9 / self.n) / scale ** (2 * order + 1)
+
+    def left_out(self, scales: Floats) -> Floats:
+        """The mean density at the rows, each without itself, for Gaussians of these widths."""
+        others = self.sums(scales, 1)[:, 0] - 1 / (self.n * ROOT_2PI)
+        return others / scales * (self.n / (self.n - 1))
+
+    def rungs(self, most: float, least: float, steps_an_octave: int) -> Floats:
+        """Bandwidths from `most` down to the finest structure in the data, or to `least`."""
+        lowest = min(most, self.reference) / 2**_FIRST_OCTAVES
+        for _ in range(_MOST_OCTAVES // 2):
+            if lowest <= least:
+                break
+            # Resolved data are no denser at the rows for a narrower kernel.
+            fine, coarse = self.left_out(np.array((2 * lowest, 4 * lowest))).tolist()
+            if fine < 1.1 * coarse or fine * lowest * self.n < 0.1:
+                break
+            lowest /= 4
+        lowest = max(lowest, least)
+        return ladder(lowest, max(most, 1.5 * lowest), steps_an_octave)

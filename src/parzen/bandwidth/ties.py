@@ -1,0 +1,105 @@
+"""Repeated values: the step that data were rounded to, and values that are heaped."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from parzen.arrays import Floats
+from parzen.bandwidth.statistics import sort_with, spread_rows
+from parzen.inputs.sample import Sample
+
+_ALWAYS_SORTED = 1 << 16  # a longer column is sorted only if some of its rows are seen to tie
+_GLANCE = 1 << 13
+_NOISE = 1e-6  # of a typical gap: values this close differ by round-off alone
+
+
+class Distinct(NamedTuple):
+    """An axis's distinct values in order."""
+
+    values: Floats
+    shares: Floats | None  # None if equal
+    step: float  # to which the values seem to be rounded; 0 if none repeats
+
+    def deviation(self, n: float) -> float:
+        """The standard deviation, with divisor n - 1."""
+        values, span = self.values, float(self.values[-1] - self.values[0])
+        shares = np.full(len(values), 1 / len(values)) if self.shares is None else self.shares
+        offsets = (values - values[len(values) // 2]) / span
+        offsets -= shares @ offsets
+        return span * math.sqrt(shares @ (offsets * offsets) * n / (n - 1))
+
+    def flattened(self, n: float) -> "Distinct":
+        """With each point mass, such as rainfall's zeros, cut down to its neighbours' level."""
+        if not self.step or self.shares is None:
+            return self
+        padded = np.concatenate([[0], self.shares, [0]])
+        beside = np.maximum(padded[:-2], padded[2:])
+        heaped = self.shares > 3 * beside + 4 / n
+        if not heaped.any():
+            return self
+        shares = np.where(heaped, beside, self.shares)
+        return Distinct(self.values, shares / shares.sum(), self.step)
+
+    def independent_size(self) -> float:
+        """How many independent rows would make the shares as ragged from one step to the next.
+
+        Rounding alone leaves this near n. Duplicated rows and favourite values lower it.
+        """
+        if not self.step or self.shares is None:
+            return math.inf
+        jumps = np.rint(np.minimum(np.diff(self.values), 4 * self.step) / self.step)
+        masses = np.bincount(np.append(0, np.cumsum(jumps)).astype(np.int64), self.shares)
+        # Third differences remove a smooth density, and multiply the noise's variance by 20.
+        ragged = np.convolve(masses, (1, -3, 3, -1))
+        return float(20 / (ragged @ ragged))
+
+
+def seems_untied(sample: Sample, axis: int = 0) -> bool:
+    """Whether a column is too long to sort for nothing, and a glance at it finds almost no ties."""
+    if len(sample.points) <= _ALWAYS_SORTED or sample.n > len(sample.points):
+        return False
+    some = np.sort(sample.points[spread_rows(len(sample.points), _GLANCE), axis])
+    return bool(np.count_nonzero(some[1:] == some[:-1]) < 8)
+
+
+def distinct_values(sample: Sample, axis: int = 0) -> Distinct:
+    values, order = sort_with(sample.points[:, axis], sample.shares is not None)
+    shares = None if sample.shares is None else sample.shares[order]
+    gaps = values[1:] - values[:-1]
+    ordered = np.sort(gaps[gaps > 0][:: 1 + len(gaps) // _ALWAYS_SORTED])
+    if not ordered.size:
+        return Distinct(values[:1], None, 0.0)
+    # Distant clusters have huge gaps too, so a gap must also be near the values' last digits.
+    typical = ordered[(len(ordered) - 1) * 9 // 10]
+    apart = gaps > _NOISE * typical
+    if not apart.all():
+        apart |= gaps > 1e-11 * np.maximum(np.abs(values[1:]), np.abs(values[len(values) // 2]))
+    if apart.all() and sample.n == len(values):
+        return Distinct(values, shares, 0.0)
+    starts = np.flatnonzero(np.append(True, apart))
+    counts = np.ones(len(values)) if sample.counts is None else sample.counts[order]
+    repeats = np.add.reduceat(counts, starts)
+    merged = repeats / len(values) if shares is None else np.add.reduceat(shares, starts)
+    return Distinct(values[starts], merged, _step(values[starts], repeats))
+
+
+def rounding_steps(sample: Sample) -> Floats:
+    """The step to which each axis seems to be rounded, or 0 where values do not repeat."""
+    return np.array(
+        [
+            0.0 if seems_untied(sample, axis) else distinct_values(sample, axis).step
+            for axis in range(sample.dim)
+        ]
+    )
+
+
+def _step(distinct: Floats, repeats: Floats) -> float:
+    """The lower quartile of the gaps between distinct values."""
+    tied = repeats > 1
+    # Where nearly all values repeat, the few that were not rounded must not set the step. The
+    # commonest value has no say in this, or zeros among continuous values would pass.
+    if np.count_nonzero(tied) > 2 and repeats[tied].sum() - repeats.max() > 3 * np.sum(~tied):
+        distinct = distinct[tied]
+    gaps = np.sort(distinct[1:] - distinct[:-1])
+    return float(gaps[(len(gaps) - 1) // 4])
