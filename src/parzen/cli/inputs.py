@@ -78,6 +78,9 @@ class Files:
     date_format: Annotated[
         str | None, option("Input", "How dates are written, as in %d/%m/%Y.", metavar="FORMAT")
     ] = None
+    decimal: Annotated[
+        str | None, option("Input", "The decimal mark, . or , where it is unclear.", metavar="MARK")
+    ] = None
 
     @contextmanager
     def open(self, other: str | None = None) -> Iterator["Table"]:
@@ -85,11 +88,13 @@ class Files:
         from parzen.files.source import Reading
         from parzen.files.table import STDIN, open_table
 
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is {self.decimal!r}; give a point or a comma.")
         if other:
             patterns, reading = [other], Reading(date_format=self.date_format)
         elif self.files or not sys.stdin.isatty():
             patterns = self.files or [STDIN]
-            reading = Reading(self.header, self.sheet, self.date_format)
+            reading = Reading(self.header, self.sheet, self.date_format, self.decimal)
         else:
             raise InputError("There is no input; name a file, or pipe a table in. See --help.")
         with open_table(*patterns, reading=reading, tell=note) as table:

@@ -181,7 +181,8 @@ class Readings:
             sides = [named.get(name, (None, None)) for name in names]
         if len(sides) != len(names):
             raise InputError(f"--probability needs one LOW,HIGH for each of {names}.")
-        return sides[0] if len(names) == 1 else tuple(map(list, zip(*sides, strict=True)))
+        low, high = zip(*sides, strict=True)
+        return (low[0], high[0]) if len(names) == 1 else (low, high)
 
 
 def axis_names(density: "Density") -> list[str]:

@@ -1,6 +1,7 @@
 """What the text in a cell means: recognised here in Python, converted by DuckDB."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
@@ -33,6 +34,15 @@ def column_kind(cells: Iterable[str]) -> Kind | None:
     return max(votes, key=lambda kind: (votes[kind], kind != "text"), default=None)
 
 
+def group_names(cells: list[str]) -> list[str]:
+    """Labels without the differences that no one can see; empty where they are missing."""
+    names = [" ".join(unicodedata.normalize("NFC", c).replace("\0", "").split()) for c in cells]
+    gaps = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+    if any(re.fullmatch("[A-Z]{2}", name) for name in set(names) - gaps):
+        gaps.remove("NA")  # among such codes it is Namibia, or North America
+    return ["" if name in gaps else name for name in names]
+
+
 def has_decimal_commas(numbers: list[str], separator: str) -> bool:
     """Whether the commas in these cells can only be decimal marks."""
     with_comma = [cell for cell in numbers if re.search(r",\d+(e[-+]?\d+)?$", cell, re.IGNORECASE)]
@@ -46,13 +56,24 @@ def stripped(cell: str) -> str:
     return f"trim({cell}, ' \t\r\n\u00a0')"
 
 
-def number_sql(cell: str, decimal_comma: bool, sql_type: str = "DOUBLE") -> str:
-    """SQL for a cell as a number, or NULL."""
-    if decimal_comma:
-        # A point might group thousands there, so it must fail rather than be misread.
-        cell = f"replace(replace({cell}, '.', '?'), ',', '.')"
+def number_sql(cell: str, decimal: str, grouped: bool, sql_type: str = "DOUBLE") -> str:
+    """SQL for a cell as a number, or NULL. The other mark parts thousands only if `grouped`."""
+
+    def cast(text: str) -> str:
+        pointed = f"replace(replace({text}, '.', '?'), ',', '.')" if decimal == "," else text
+        return f"try_cast({pointed} AS {sql_type})"
+
+    gap = f"[ \u00a0\u202f{'.,'.replace(decimal, '') * grouped}]"
     typeset = f"replace({stripped(cell)}, '\u2212', '-')"
-    return f"coalesce(try_cast({cell} AS {sql_type}), try_cast({typeset} AS {sql_type}))"
+    thousands = rf"regexp_full_match({typeset}, '-?[1-9]\d?\d?({gap}\d{{3}})+([{decimal}]\d*)?')"
+    joined = f"CASE WHEN {thousands} THEN regexp_replace({typeset}, '{gap}', '', 'g') END"
+    return f"coalesce({cast(cell)}, {cast(typeset)}, {cast(joined)})"
+
+
+def might_be_thousands(numbers: list[str]) -> bool:
+    """Whether these cells have points, yet could all be whole numbers written as 1.234."""
+    pointed = [cell for cell in numbers if "." in cell]
+    return bool(pointed) and all(re.fullmatch(r"-?[1-9]\d?\d?(\.\d{3})+", c) for c in pointed)
 
 
 def date_readings(cell: str, example: str, date_format: str | None) -> list[str]:

@@ -14,6 +14,7 @@ from itertools import takewhile
 from parzen.files.cells import Kind, cell_kind, column_kind, has_decimal_commas
 
 Row = list[str]
+SEPARATORS = "\t;|,"  # the first wins among equals, since commas may be decimal marks
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Layout:
     header: Row | None
     width: int  # cells in a row
     body: list[Row]  # the first rows of data
+    doubtful: bool = False  # whether the row below the header holds no data either
 
     @property
     def decimal_comma(self) -> bool:
@@ -43,11 +45,11 @@ def split_rows(
         yield reader.line_num, [cell.strip() for cell in row]
 
 
-def find_layout(lines: list[str], has_header: bool | None, separator: str | None) -> Layout:
-    """The layout of a file that starts with `lines`."""
+def find_layout(lines: list[str], has_header: bool | None, separators: str) -> Layout:
+    """The layout of a file that starts with `lines`, and is parted by one of `separators`."""
     remarks = len(list(takewhile(re.compile(r"#\s|sep=.\s*$|\s*$").match, lines)))
     lines = ["\n"] * remarks + lines[remarks:]
-    separator = separator or _separator([line for line in lines if line.strip()])
+    separator = _separator([line for line in lines if line.strip()], separators)
     numbered = list(split_rows(lines, separator))
     rows = [row for _, row in numbered]
     filled = [row for row in rows if any(row)]
@@ -74,7 +76,9 @@ def find_layout(lines: list[str], has_header: bool | None, separator: str | None
         skipped = numbered[first - 1][0] if first else 0
         return Layout(separator, skipped, None, width, [row for row in rows[first:] if any(row)])
     header, body = rows[at], [row for row in rows[at + 1 :] if any(row)]
-    return Layout(separator, numbered[at][0], header, len(header), body)
+    return Layout(
+        separator, numbered[at][0], header, len(header), body, at < above[-1] if above else False
+    )
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -93,7 +97,7 @@ def _is_data(row: Row, kinds: list[Kind | None]) -> bool:
     return len(row) >= len(kinds) and bool(found) and all(found)
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], candidates: str) -> str:
     def split(separator: str) -> list[Row]:
         return [row for _, row in split_rows(lines, separator)]
 
@@ -102,8 +106,9 @@ def _separator(lines: list[str]) -> str:
         width = _usual_width(rows)
         return width > 1, sum(len(row) == width for row in rows)
 
-    # Commas come last among equals, since they may be decimal marks.
-    best = max("\t;|,", key=score)
+    if len(candidates) == 1 or not lines:
+        return candidates[0]
+    best = max(candidates, key=score)
     if best == "," and "," not in lines[0] and cell_kind(lines[0].strip()) == "text":
         one_column = all(re.fullmatch(r"-?\d+(,\d+)?|NA", line.strip()) for line in lines[1:])
         return ";" if one_column else ","
@@ -111,10 +116,7 @@ def _separator(lines: list[str]) -> str:
         return best
     spaced = [[cell for cell in row if cell] for row in split(" ")[1:]]
     aligned = len(set(map(len, spaced))) == 1 < len(spaced[0])
-    return (
-        " "
-        if aligned
-        and all(cell_kind(row[-1]) != "text" for row in spaced)
-        and all(cell_kind(line.strip()) != "date" for line in lines)
-        else ","
-    )
+    single = any(cell_kind(line.strip()) == "date" for line in lines)
+    if aligned and not single and all(cell_kind(row[-1]) != "text" for row in spaced):
+        return " "  # as np.savetxt writes
+    return candidates[-1]

@@ -13,7 +13,7 @@ import numpy as np
 
 from parzen.arrays import Array
 from parzen.files.output import STDOUT, TABLES, atomic, output_format
-from parzen.files.sql import Connection, connect, identifier, literal, register
+from parzen.files.sql import Connection, connect, identifier, literal, register, unmasked
 from parzen.files.table import Table
 
 Columns = Mapping[str, Array] | Sequence[tuple[str, Array]]
@@ -83,7 +83,7 @@ def _copied_rows(table: Table, typed: bool) -> str:
 def _copy(connection: Connection, query: str, names: list[str], path: Path, kind: str) -> None:
     if kind == "npz":
         columns = connection.execute(query).fetchnumpy().values()
-        _write_npz(path, list(zip(names, map(_unmasked, columns), strict=True)))
+        _write_npz(path, list(zip(names, map(unmasked, columns), strict=True)))
         return
     described = connection.execute(f"DESCRIBE {query}").fetchall()
     cells = [row[0] for row in described]
@@ -106,16 +106,6 @@ def _copy(connection: Connection, query: str, names: list[str], path: Path, kind
 def _inert(text: str) -> str:
     formula = f"regexp_matches({text}, '{_FORMULA}') AND try_cast({text} AS DOUBLE) IS NULL"
     return f"CASE WHEN {formula} THEN '''' || {text} ELSE {text} END"
-
-
-def _unmasked(column: Array) -> Array:
-    if column.dtype == object:
-        return np.ma.filled(column, "").astype(str)
-    if not np.ma.is_masked(column):
-        return np.ma.getdata(column)
-    if column.dtype.kind in "mM":
-        return np.ma.filled(column, np.array("NaT", column.dtype))
-    return np.ma.filled(column.astype(float), np.nan)
 
 
 def _write_npz(path: Path, arrays: list[tuple[str, Array]]) -> None:

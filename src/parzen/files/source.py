@@ -28,6 +28,7 @@ class Reading:
     header: bool | None = None
     sheet: str | None = None
     date_format: str | None = None
+    decimal: str | None = None
 
 
 class Source(ABC):

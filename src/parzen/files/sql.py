@@ -4,6 +4,7 @@ import glob
 from pathlib import Path
 
 import duckdb
+import numpy as np
 
 from parzen.arrays import Array
 
@@ -40,6 +41,16 @@ def file_literal(path: Path) -> str:
 def register(connection: Connection, name: str, columns: list[Array]) -> None:
     """Make arrays visible as the table `name`, with columns c0, c1, ..."""
     connection.register(name, {f"c{k}": _scannable(column) for k, column in enumerate(columns)})
+
+
+def unmasked(column: Array) -> Array:
+    """A fetched column with NaN, NaT or empty text in place of NULL."""
+    if column.dtype == object:
+        return np.ma.filled(column, "").astype(str)
+    if not np.ma.is_masked(column):
+        return np.ma.getdata(column)
+    gap = np.array("NaT", column.dtype) if column.dtype.kind in "mM" else np.nan
+    return np.where(np.ma.getmaskarray(column), gap, np.ma.getdata(column))
 
 
 def _scannable(column: Array) -> Array:

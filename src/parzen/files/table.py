@@ -16,9 +16,9 @@ import numpy as np
 
 from parzen.arrays import Array, Ints
 from parzen.errors import InputError
-from parzen.files.cells import stripped
+from parzen.files.cells import group_names
 from parzen.files.source import ArraySource, ParquetSource, Reading, Source
-from parzen.files.sql import connect
+from parzen.files.sql import connect, unmasked
 from parzen.files.text import TextSource, sheet_source
 
 STDIN = "-"
@@ -189,13 +189,12 @@ class Table:
             "CREATE OR REPLACE TYPE labels AS ENUM "
             "(SELECT coalesce(label, '') FROM labelled UNION SELECT '')"
         )
-        clean = f"nfc_normalize({stripped('raw')})"
-        spelled = run(f"SELECT {clean} FROM unnest(enum_range(NULL::labels)) AS t(raw)").fetchall()
+        spelled = run("SELECT unnest(enum_range(NULL::labels))").fetchall()
         fetched = run(
             "SELECT * EXCLUDE (label), enum_code(coalesce(label, '')::labels) AS code FROM labelled"
         ).fetchnumpy()
         run("DROP TABLE labelled")
-        return fetched, _recode([name for (name,) in spelled], fetched["code"])
+        return fetched, _recode(group_names([name for (name,) in spelled]), fetched["code"])
 
 
 @contextmanager
@@ -233,13 +232,8 @@ def find_files(pattern: str) -> list[Path]:
 
 
 def _plain(column: Array) -> Array:
-    if not np.ma.is_masked(column):
-        return np.ma.getdata(column)
-    return column if column.dtype.kind in "iu" else np.ma.filled(column, _gap(column))
-
-
-def _gap(column: Array) -> Array:
-    return np.array("NaT" if column.dtype.kind in "mM" else "nan", column.dtype)
+    """Masked only if it must be: long integers have no NaN, and would lose digits as floats."""
+    return column if column.dtype.kind in "iu" and np.ma.is_masked(column) else unmasked(column)
 
 
 def _recode(spelled: list[str], codes: Array) -> Labels:
@@ -260,7 +254,10 @@ def _concatenate(parts: list[Rows]) -> Rows:
         columns = [part.values[name] for part in parts]
         if len({column.dtype.kind == "M" for column in columns}) > 1:
             raise InputError(f"Column {name!r} holds dates in only some files; make them alike.")
-        values[name] = _plain(np.ma.concatenate(columns))
+        gaps = np.concatenate(list(map(np.ma.getmaskarray, columns)))
+        values[name] = _plain(
+            np.ma.masked_array(np.concatenate(list(map(np.ma.getdata, columns))), gaps)
+        )
     spelled: list[str] = []
     codes = []
     for labels in (part.labels for part in parts if part.labels):

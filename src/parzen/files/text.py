@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from parzen.errors import InputError, choice
 from parzen.files import cells
-from parzen.files.layout import Row, find_layout, split_rows
+from parzen.files.layout import SEPARATORS, Row, find_layout, split_rows
 from parzen.files.source import Reading, Source, unnamed_columns, unreadable
 from parzen.files.sql import Connection, file_literal, literal
 
@@ -29,13 +29,14 @@ class TextSource(Source):
         path: Path,
         scratch: Path,
         reading: Reading,
-        separator: str | None = None,
+        separators: str | None = None,
     ) -> None:
         super().__init__(connection, title)
         self._original, self._scratch, self._date_format = path, scratch, reading.date_format
         head = [line for _, line in zip(range(_HEAD_LINES), self._lines(path), strict=False)]
+        separators = separators or SEPARATORS.replace(reading.decimal or ".", "")
         try:
-            self._layout = layout = find_layout(head, reading.header, separator)
+            self._layout = layout = find_layout(head, reading.header, separators)
         except csv.Error as error:
             raise unreadable(title, error) from error
         if not layout.body:
@@ -49,7 +50,13 @@ class TextSource(Source):
             del self.names[-1], self.kinds[-1]  # each line ends with a separator
         if layout.header is None and layout.width > 1:
             self.notes.append(f"{title} seems to have no header; if it has, add --header.")
-        self._decimal_comma = layout.decimal_comma
+        if layout.doubtful:
+            self.notes.append(
+                f"Row {layout.skipped_lines} of {title} is taken as the header, though words "
+                "follow it. If they are names or units, keep just one such row."
+            )
+        self._stated_decimal = reading.decimal
+        self._decimal = reading.decimal or ("," if layout.decimal_comma else ".")
         self._dates: dict[int, str] = {}
         self._whole = self
         self._point_at(path, layout.skipped_lines)
@@ -70,14 +77,20 @@ class TextSource(Source):
         # Integers such as nanosecond clocks have more digits than a float.
         present = [cell for cell in self._layout.cells(index) if cells.cell_kind(cell)]
         long = present and all(re.fullmatch(r"-?(\d{16,18}|[1-8]\d{18})", c) for c in present)
-        number = cells.number_sql(f"c{index}", self._decimal_comma, "BIGINT" if long else "DOUBLE")
-        return cells.checked(number, index)
+        settled = self._stated_decimal or self._decimal == "," or self._layout.separator != ";"
+        if not settled and cells.might_be_thousands(present):
+            example = next(cell for cell in present if "." in cell)
+            raise InputError(
+                f"{self.title}, column {self.names[index]!r}: the point in {example!r} could mark "
+                "decimals or thousands. Give --decimal . or --decimal , to say which is decimal."
+            )
+        return cells.checked(self._number_sql(index, "BIGINT" if long else "DOUBLE"), index)
 
     def copy_sql(self, index: int, typed: bool) -> str:
         cell = f"c{index}"
         if self.kinds[index] != "number":
             return cell
-        number = cells.number_sql(cell, self._decimal_comma)
+        number = self._number_sql(index)
         if typed:
             # Leading zeros and long runs of digits are identifiers, which a number would spoil.
             fits = f"{number} IS NOT NULL AND NOT regexp_matches({cell}, '^\\s*(0\\d|\\d{{16}})')"
@@ -87,7 +100,8 @@ class TextSource(Source):
             [(numbers, integers)] = self.run(query)
             if numbers:
                 return f"try_cast({cell} AS BIGINT)" if integers else number
-        return f"CASE WHEN {number} IS NULL THEN {cell} ELSE replace({cell}, ',', '.') END"
+        as_written = f"{number} IS NULL OR try_cast({cell} AS DOUBLE) = {number}"
+        return f"CASE WHEN {as_written} THEN {cell} ELSE {number}::VARCHAR END"
 
     def parts(self) -> Iterator[tuple[Self, float]]:
         size, skip, rest = self._original.stat().st_size, self._layout.skipped_lines, b""
@@ -160,6 +174,12 @@ class TextSource(Source):
             raise
         self._point_at(path, 0, tidied=True)
 
+    def _number_sql(self, index: int, sql_type: str = "DOUBLE") -> str:
+        both = any("." in cell and "," in cell for cell in self._layout.cells(index))
+        return cells.number_sql(
+            f"c{index}", self._decimal, both or bool(self._stated_decimal), sql_type
+        )
+
     def _holds_dates(self, index: int) -> bool:
         return self.kinds[index] == "date" or (
             self.kinds[index] == "text" and bool(self._date_format)
@@ -188,8 +208,10 @@ class TextSource(Source):
         elif self.kinds[index] == "text":
             fault = "is not a number. Choose a column of numbers or dates, with no units in cells."
         elif cells.cell_kind(text.strip()) == "number":
-            mark = "comma" if self._decimal_comma else "point"
-            fault = f"is not a plain number. Use a decimal {mark} and no thousands separators."
+            fault = (
+                f"is not a plain number with the decimal mark {self._decimal!r}. Correct it, or "
+                "state the mark with --decimal, and the other may part thousands."
+            )
         else:
             fault = "is not a number. Correct it, or empty the cell to skip the row."
         return InputError(
@@ -216,7 +238,7 @@ class TextSource(Source):
 def sheet_source(
     connection: Connection, title: str, path: Path, scratch: Path, reading: Reading
 ) -> TextSource:
-    """The chosen sheet of a workbook, or else the first that has cells."""
+    """The chosen sheet of a workbook, or else the first that has numbers or dates."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -224,12 +246,14 @@ def sheet_source(
             book = CalamineWorkbook.from_filelike(file)
         names = book.sheet_names
         for name in [choice("sheet", reading.sheet, names)] if reading.sheet else names:
-            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            top = (str(cell).strip() for row in rows[:_HEAD_LINES] for cell in row)
+            if sum(cells.cell_kind(cell) in ("number", "date") for cell in top) > 2:
                 break
     except CalamineError as error:
         raise unreadable(title, error) from error
     text = write_rows(([_as_text(cell) for cell in row] for row in rows), scratch)
-    source = TextSource(connection, title, text, scratch, reading, separator=",")
+    source = TextSource(connection, title, text, scratch, reading, separators=",")
     if len(names) > 1 and not reading.sheet:
         source.notes.append(f"Read sheet {name!r} of {names}; --sheet chooses another.")
     return source

@@ -176,7 +176,8 @@ def _plane(layers: list[Layer], inks: list[str], ax: Axes, alone: bool, legend: 
         if layer.points:
             count = len(layer.points[0]) * len(layers)
             ax.scatter(
-                *layer.points,
+                layer.points[0],
+                layer.points[1],
                 s=float(np.clip(2500 / (count + 1), 1.5, 7)),
                 color=INK if alone else ink,
                 alpha=0.45 if count < 1000 else 0.25,

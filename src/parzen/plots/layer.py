@@ -61,8 +61,8 @@ class Scale:
             )
         return np.asarray(values - np.longdouble(self.origin) if self.origin else values, float)
 
-    def date(self, days: Floats) -> Array:
-        return _EPOCH + np.rint(days * 86400e6).astype("m8[us]")
+    def date(self, days: Array) -> Array:
+        return np.rint(days * 86400e6).astype("M8[us]")
 
     def label(self, name: str) -> str:
         if self.origin:
@@ -117,7 +117,7 @@ def cumulative(layer: Layer, axis: int) -> Floats:
             np.diff(nodes)
         )
     before = np.append(0, np.moveaxis(masses, axis, 0).reshape(masses.shape[axis], -1).sum(axis=1))
-    return np.cumsum(before) / (before.sum() or 1)
+    return np.cumsum(before) / float(before.sum() or 1)
 
 
 def _own_view(layer: Layer, axis: int) -> tuple[float, float]:

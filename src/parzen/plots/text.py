@@ -19,7 +19,7 @@ def text_chart(layers: Sequence[Layer], width: int, blocks: bool = True) -> list
     """Lines of at most `width` characters; in ASCII unless `blocks`."""
     layers, scales = on_floats(layers)
     views = [view(layers, axis) for axis in range(layers[0].dim)]
-    side, notch, corner, floor, tooth = _FRAME[blocks]
+    side, notch, corner, floor, tooth = list(_FRAME[blocks])
     longest = max(len(layer.group or "") for layer in layers) if len(views) == 1 else 0
     margin = min(max(_MARGIN, longest), 24)
     edges = np.linspace(*views[0], max(width - margin - 3, 12) + 1)
@@ -95,7 +95,7 @@ def _ticks(
         step = next(k / 86400 for k in seconds if k / 86400 >= rough)
     ticks = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
     if scale.kind == "M":
-        stamps = np.datetime_as_string(scale.date(ticks) + np.timedelta64(1, "ms"), "s")
+        stamps = np.datetime_as_string(scale.date(ticks + 1e-8), "s")
         part = slice(10) if step >= 1 else slice(5, 16) if step * 1440 > 0.9 else slice(11, 19)
         names = [stamp[part].replace("T", " ") for stamp in stamps]
     else:
