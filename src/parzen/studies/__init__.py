@@ -1,0 +1,1 @@
+"""The classic experiments of density estimation, each run through the public library."""
