@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from parzen.arrays import Array, Floats, Seed, frozen
-from parzen.errors import InputError, whole
-from parzen.estimators.grid import Grid, default_size, even_axis, grid_sizes
+from parzen.errors import InputError, fraction, whole
+from parzen.estimators.bands import Band, band_ends
+from parzen.estimators.grid import MAX_NODES, Grid, default_size, even_axis, grid_sizes
+from parzen.estimators.levels import levels_on_grid, levels_on_line
 from parzen.inputs.sample import Sample
 from parzen.inputs.space import Space
 from parzen.inputs.units import NUMBER
@@ -179,6 +181,67 @@ class Density(ABC):
 
         return plot(self, ax, limits, masses, rug, label)
 
+    def gradient(self, points: Any) -> Any:
+        """The density's slope at each point: one value in 1-D, one for each axis above."""
+        slopes = self._evaluate_rows(self._gradient, points, self.dim)
+        return slopes[..., 0][()] if self.dim == 1 else slopes
+
+    def modes(self) -> Array:
+        """The local maxima, highest first: (k,) in 1-D and (k, dim) above."""
+        return self._space.decode(self._modes())
+
+    def threshold(self, mass: Any = 0.95) -> Any:
+        """The density above which `mass` lies, or one for each of several masses."""
+        masses = NUMBER.position(mass, "mass")
+        checked = np.array([fraction("mass", each) for each in masses.ravel().tolist()])
+        return self._threshold(checked).reshape(masses.shape)[()]
+
+    def band(
+        self,
+        points: Any,
+        level: float = 0.95,
+        rng: Seed = None,
+        *,
+        simultaneous: bool = False,
+        resamples: int = 500,
+    ) -> Band:
+        """A bootstrap confidence band, `(lower, upper)`, for the smoothed density at `points`.
+
+        It holds at each point with probability `level`, or if `simultaneous` at all at once.
+        """
+        level, generator = fraction("level", level), np.random.default_rng(rng)
+        resamples = whole("resamples", resamples, least=math.ceil(1 / (1 - level) - 1e-9))
+
+        def ends(at: Floats) -> Floats:
+            if len(at) * resamples > MAX_NODES:
+                raise InputError(
+                    f"{resamples:,} resamples at {len(at):,} points are past the limit of "
+                    f"{MAX_NODES:,} values; ask for fewer of either."
+                )
+            replicates = self._replicates(at, resamples, generator)
+            return band_ends(self._pdf(at), replicates, level, simultaneous)
+
+        return Band(*np.moveaxis(self._evaluate_rows(ends, points, 2), -1, 0))
+
+    def marginal(self, axes: Any) -> "Density":
+        """The estimate of the `axes` (names or indexes) alone, the others integrated out."""
+        kept = self._distinct_axes([axes] if np.isscalar(axes) else axes, "axes")
+        return self if kept == list(range(self.dim)) else self._marginal(kept)
+
+    def conditional(self, given: dict[Any, Any]) -> "Density":
+        """The estimate of the other axes where those in `given` have the given values."""
+        if not isinstance(given, dict):
+            raise InputError(f"given is {given!r}; map axes to values, as in {{1: 80.0}}.")
+        fixed = self._distinct_axes(given, "given")
+        if len(fixed) == self.dim:
+            raise InputError("given fixes every axis; leave one free, or call pdf.")
+        pairs = zip(fixed, given.values(), strict=True)
+        values = [self._space.units[axis].position(value, "given") for axis, value in pairs]
+        if any(value.ndim or not np.isfinite(value) for value in values):
+            raise InputError(f"given is {given!r}; give one finite value for each of its axes.")
+        free = [axis for axis in range(self.dim) if axis not in fixed]
+        return self._conditional(free, fixed, np.array(values))
+
     def describe(self) -> dict[str, Any]:
         """The figures that summarise this estimate, as JSON types."""
         return {"n": self.n, "n_effective": self.n_effective, "dim": self.dim}
@@ -243,6 +306,37 @@ class Density(ABC):
         """The data, if the estimate still has it."""
         return getattr(self, "_sample", None)
 
+    def _gradient(self, points: Floats) -> Floats:
+        raise self._meaningless("gradient")
+
+    def _modes(self) -> Floats:
+        """(k, dim) local maxima, highest first."""
+        raise self._meaningless("modes")
+
+    def _threshold(self, masses: Floats) -> Floats:
+        if self.dim == 1:
+            nodes = self._default_axes()[0][0]
+            return levels_on_line(self._pdf, lambda x: self._tail(x, False), nodes, masses)
+        if self.dim <= 3 and (axes := self._even_axes()):
+            return levels_on_grid(self._on_grid, axes, masses)
+        draws = self._draw(1 << (18 if self.dim <= 3 else 15), np.random.default_rng(0))
+        return np.asarray(np.quantile(self._pdf(frozen(draws)), 1 - masses))
+
+    def _even_axes(self) -> list[Floats] | None:
+        """Even nodes that resolve the whole estimate, if a modest number do."""
+        axes, even = self._default_axes()
+        return axes if even else None
+
+    def _replicates(self, points: Floats, resamples: int, rng: np.random.Generator) -> Floats:
+        """(resamples, m) densities, each from a bootstrap resample of the observations."""
+        raise self._meaningless("band")
+
+    def _marginal(self, axes: list[int]) -> "Density":
+        raise self._meaningless("marginal")
+
+    def _conditional(self, free: list[int], fixed: list[int], values: Floats) -> "Density":
+        raise self._meaningless("conditional")
+
     def _meaningless(self, method: str) -> InputError:
         """The error for a method that this kind of estimate lacks. Subclasses say why."""
         return InputError(f"A {type(self).__name__} has no {method}; use parzen.kde for that.")
@@ -269,6 +363,23 @@ class Density(ABC):
         if (finite := np.isfinite(points).all(axis=1)).any():
             values[finite] = function(frozen(points[finite]))
         return values.reshape(shape)[()]
+
+    def _evaluate_rows(
+        self, function: Callable[[Floats], Floats], queries: Any, width: int
+    ) -> Floats:
+        """`function`, which gives `width` values a point, on the finite queries; 0 at infinity."""
+        points, shape = self._space.encode(queries)
+        values = np.zeros((len(points), width))
+        values[np.isnan(points).any(axis=1)] = np.nan
+        if (finite := np.isfinite(points).all(axis=1)).any():
+            values[finite] = function(frozen(points[finite]))
+        return values.reshape(*shape, width)
+
+    def _distinct_axes(self, keys: Any, argument: str) -> list[int]:
+        axes = [self._space.axis(key, argument) for key in keys]
+        if not 0 < len(set(axes)) == len(axes):
+            raise InputError(f"{argument} is {keys!r}; name at least one axis, and none twice.")
+        return axes
 
     def _corners(
         self, given: Any, open_end: float, argument: str
