@@ -234,3 +234,41 @@ def test_it_owns_its_data_and_pickles():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(InputError, match=message):
         parzen.histogram([1.0, 2, 3], **options)
+
+
+def test_modes_and_thresholds_are_those_of_the_steps():
+    heights = [1, 4, 4, 2, 2, 3, 3, 6, 0, 5]
+    h = parzen.histogram((np.arange(10) + 0.5) / 10, bins=10, limits=(0, 1), counts=heights)
+    np.testing.assert_allclose(h.modes(), [0.75, 0.95, 0.2])
+    np.testing.assert_allclose(h.threshold([0.2, 0.21, 0.99]), np.array([6, 5, 1]) / 3)
+    assert parzen.histogram([[0, 0], [0, 0], [3, 3]], width=1).modes().tolist() == [
+        [0.5, 0.5],
+        [3.5, 3.5],
+    ]
+    with pytest.raises(InputError, match="flat"):
+        h.gradient(0.5)
+
+
+@pytest.mark.parametrize("shifts", [1, 3])
+def test_marginals_and_conditionals_follow_from_the_joint(shifts):
+    x = awkward_data("normal", 2000, 3)
+    h, q = (parzen.histogram(x, width=[1, 0.5, 2], shifts=shifts), x[:50])
+    alone = parzen.histogram(x[:, [2, 0]], width=[2, 1], shifts=shifts)
+    np.testing.assert_allclose(h.marginal([2, 0]).pdf(q[:, [2, 0]]), alone.pdf(q[:, [2, 0]]))
+    joint = h.pdf(np.column_stack([np.full(50, 0.2), q[:, 1], np.full(50, -1)]))
+    np.testing.assert_allclose(
+        h.conditional({2: -1, 0: 0.2}).pdf(q[:, 1]), joint / alone.pdf([-1, 0.2])
+    )
+    with pytest.raises(InputError, match="No row"):
+        h.conditional({0: 99})
+
+
+@pytest.mark.parametrize("weights", [None, np.full(4000, 0.1)])
+def test_the_band_is_binomial(weights):
+    h = parzen.histogram(normal_quantiles(4000), width=0.5, weights=weights)
+    lower, upper = h.band([0.2, 99], rng=0)
+    share = h.pdf(0.2) / 2
+    assert upper[0] - lower[0] == pytest.approx(
+        7.84 * np.sqrt(share * (1 - share) / 4000), rel=0.15
+    )
+    assert upper[1] == 0

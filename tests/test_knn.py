@@ -142,3 +142,15 @@ def test_it_pickles_and_has_no_distribution():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(InputError, match=message):
         parzen.knn([[1.0, 0], [2, 0], [3, 0]], **options)
+
+
+def test_the_band_covers_a_flat_density():
+    d = parzen.knn(np.random.default_rng(0).random(40_000), k=40)
+    lower, upper = d.band(np.linspace(0.01, 0.99, 800), 0.9, rng=0)
+    assert np.mean((lower < 1) & (upper > 1)) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_marginal_is_the_estimate_of_those_columns():
+    x = awkward_data("normal", 200, 3)
+    alone = parzen.knn(x[:, 2], scale=3)
+    assert parzen.knn(x, scale=[1, 2, 3]).marginal([2]).pdf(0.1) == alone.pdf(0.1)

@@ -1,6 +1,5 @@
 """Histograms in any dimension, plain or averaged over shifted bins."""
 
-import math
 from functools import cached_property, reduce
 from typing import Any
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from parzen.arrays import Array, Floats, Ints, frozen
 from parzen.errors import InputError, choice, whole
-from parzen.estimators import shifted
+from parzen.estimators import shifted, steps
+from parzen.estimators.bands import resampled_weights
 from parzen.estimators.base import Density
 from parzen.estimators.binning import choose_bins
 from parzen.estimators.edges import read_requests
@@ -17,6 +17,7 @@ from parzen.estimators.tally import Tally
 from parzen.inputs.sample import Sample, read_rows, read_sample
 from parzen.inputs.space import Space
 from parzen.plots.layer import Layer
+from parzen.sums.bins import Bins
 from parzen.threads import thread_count
 
 _COPIED_VALUES = 1 << 22  # a larger input is counted where it lies, if the edges are known
@@ -222,7 +223,7 @@ class Histogram(Density):
         for axis, edges in enumerate(self._edges):
             mass = self._masses.sum(axis=tuple(k for k in range(self.dim) if k != axis))
             held = mass > 0
-            mass, widths, centres = mass[held], np.diff(edges)[held], _centres(edges)[held]
+            mass, widths, centres = mass[held], np.diff(edges)[held], steps.centres(edges)[held]
             anchor = centres[mass.argmax()]
             means[axis] = anchor + mass @ (centres - anchor)
             with np.errstate(over="ignore"):
@@ -250,6 +251,49 @@ class Histogram(Density):
                 ratios[top] = mass / masses[top]
             return np.log(ratios * self._heights[places])
 
+    def _gradient(self, points: Floats) -> Floats:
+        raise InputError("A histogram is flat between its jumps, so has no gradient; use kde.")
+
+    def _modes(self) -> Floats:
+        return steps.peaks(self.heights, self._edges)
+
+    def _threshold(self, masses: Floats) -> Floats:
+        return steps.levels(self.heights, self._masses, masses)
+
+    def _replicates(self, points: Floats, resamples: int, rng: np.random.Generator) -> Floats:
+        table, sample = self._tally.table, self._sample
+        if sample is not None and table.dtype.kind == "f":
+            held, groups = np.unique(self._locate(sample.points), return_inverse=True)
+            tables = resampled_weights(sample, resamples, rng, groups)
+        else:
+            held = np.flatnonzero(table)
+            shares = table[held] / table.sum()
+            tables = (rng.multinomial(round(self.n_effective), shares) for _ in range(resamples))
+        places, resampled = self._locate(points), np.zeros(len(table))
+        masses = np.pad(self._masses.ravel(), 1)[places]
+        per_mass = self._heights[places] / np.where(masses > 0, masses, 1)
+        replicates = np.zeros((resamples, len(points)))
+        for replicate, weights in zip(replicates, tables, strict=True):
+            resampled[held] = weights
+            if resampled[1:-1].any():
+                replicate[:] = self._spread(resampled).take(places - 1, mode="clip") * per_mass
+        return replicates
+
+    def _marginal(self, axes: list[int]) -> "Histogram":
+        table = np.moveaxis(self.counts, axes, range(len(axes)))
+        tally = self._tally.regrouped(axes, table.sum(axis=tuple(range(len(axes), self.dim))))
+        return Histogram(tally, self._space.select(axes), self._shifts, threads=self._threads)
+
+    def _conditional(self, free: list[int], fixed: list[int], values: Floats) -> "Histogram":
+        edges = [self._edges[axis] for axis in fixed]
+        place = int(Bins(edges).locate(values[None, :])[0]) - 1
+        table = np.moveaxis(self.counts, fixed, range(len(fixed)))
+        slices = shifted.spread(table, edges, self._shifts).reshape(-1, *table.shape[len(fixed) :])
+        if not (0 <= place < len(slices) and slices[place].any()):
+            raise InputError("No row lies in the bins at the given values; choose other values.")
+        tally = self._tally.part(free, slices[place])
+        return Histogram(tally, self._space.select(free), self._shifts, threads=self._threads)
+
     def _layer(self, limits: Any) -> Layer:
         edges = (self.edges,) if self.dim == 1 else self.edges
         return Layer(edges, self.heights, self._space.labels, fitted=limits is not None)
@@ -264,28 +308,8 @@ class Histogram(Density):
         """Each edge lies halfway between two nodes, so the trapezoid rule is exact."""
         size = default_size(self.dim)
         even = all(np.ptp(widths) <= 1e-6 * widths[0] for widths in map(np.diff, self._edges))
-        axes = [_within(edges, size) if even else _astride(edges) for edges in self._edges]
+        axes = [
+            steps.nodes_within(e, size) if even else steps.nodes_astride(e) for e in self._edges
+        ]
         check_node_count([len(axis) for axis in axes])
         return axes, even
-
-
-def _centres(edges: Floats) -> Floats:
-    return edges[:-1] + np.diff(edges) / 2
-
-
-def _within(edges: Floats, size: int) -> Floats:
-    """About `size` even nodes, the same number in each bin, and one beyond each end."""
-    bins = len(edges) - 1
-    parts = bins * max(size // bins, 1)
-    step = (edges[-1] - edges[0]) / parts
-    if step < 256 * math.ulp(np.abs(edges).max()):
-        return _astride(edges)
-    return np.asarray(edges[0] + step * (np.arange(parts + 2) - 0.5))
-
-
-def _astride(edges: Floats) -> Floats:
-    """A node close to each side of each edge."""
-    widths = np.diff(edges)
-    near = np.minimum(np.append(widths, np.inf), np.append(np.inf, widths)) / 1024
-    below = np.minimum(edges - near, np.nextafter(edges, -np.inf))
-    return np.union1d(np.append(below, np.nextafter(edges[-1], np.inf)), edges + near)

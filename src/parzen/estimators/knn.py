@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from parzen.arrays import Floats, frozen
-from parzen.bandwidth.statistics import quantiles, spread_rows, standard_deviations
+from parzen.bandwidth.statistics import spread_rows, standard_deviations
 from parzen.errors import InputError, choice, positive, whole
 from parzen.estimators.balls import Balls
 from parzen.estimators.base import Density
@@ -94,11 +94,27 @@ class KNN(Density):
     def _leave_one_out(self) -> Floats:
         return _log_density(*self._balls.around_rows(slice(None), min(self.k, self.n - 1)))
 
+    def _replicates(self, points: Floats, resamples: int, rng: np.random.Generator) -> Floats:
+        """The true mass of a ball has a beta distribution, whatever the density."""
+        n, share = self.n_effective, self.k / self.n
+        masses = rng.beta(n * share, n * (1 - share) + 1, (resamples, len(points)))
+        return masses * (self._pdf(points) / share)
+
+    def _marginal(self, axes: list[int]) -> "KNN":
+        """The estimate on those columns alone, with the same k."""
+        sample, balls = self._sample, self._balls
+        space = sample.space.select(axes)
+        columns = Sample.of(sample.points[:, axes], sample.weights, sample.counts, space)
+        return KNN(Balls(columns, balls.scale[axes], balls.threads), self.k)
+
+    def _threshold(self, masses: Floats) -> Floats:
+        raise self._meaningless("threshold")
+
     def _meaningless(self, method: str) -> InputError:
-        return InputError(
-            f"A k-NN estimate has no {method}: its tails fall so slowly that its integral "
-            "diverges. Use parzen.kde or parzen.histogram for that."
-        )
+        cause = "its tails fall so slowly that its integral diverges"
+        if method in ("gradient", "modes", "conditional"):
+            cause = "it has a corner, often a peak, wherever the k-th neighbour changes"
+        return InputError(f"A k-NN estimate has no {method}: {cause}. Use kde for that.")
 
     def _extent(self) -> Floats:
         low, high = self._sample.low, self._sample.high
@@ -107,25 +123,28 @@ class KNN(Density):
 
     def _default_axes(self) -> tuple[list[Floats], bool]:
         """Even nodes, but where far rows would starve the bulk, most go to it."""
-        size, axes, even = default_size(self.dim), [], True
+        size, points = default_size(self.dim), self._sample.points
         check_node_count([size] * self.dim)
-        levels = quantiles(self._sample, np.linspace(0, 1, 17).tolist())
-        for (low, high), marks in zip(self._extent().tolist(), levels.T, strict=True):
-            if high - low <= size / 4 * np.median(np.diff(marks)) or marks[4] == marks[12]:
-                axes.append(even_axis(low, high, size))
-                continue
-            some = self._sample.points[spread_rows(len(self._sample.points), 1 << 16), len(axes)]
-            knots = np.concatenate([[low], np.quantile(some, np.linspace(0, 1, 65)), [high]])
-            # Gaps grow from each knot, so that the fall beside a cluster is drawn too.
-            steps = np.diff(knots := np.unique(knots)) / 2
-            usual = np.median(steps)
-            reach = np.append(0, np.cumsum(np.repeat(np.log1p(steps / usual), 2)))
-            at = np.linspace(0, reach[-1], size)
-            knot = reach.searchsorted(at, "right").clip(max=len(reach) - 1) // 2
-            offset = at - reach[2 * knot]
-            axes.append(np.unique(knots[knot] + np.sign(offset) * np.expm1(abs(offset)) * usual))
-            even = False
+        marks = np.quantile(points[spread_rows(len(points), 1 << 16)], np.linspace(0, 1, 33), 0)
+        axes, even = [], True
+        for (low, high), inner in zip(self._extent().tolist(), marks.T, strict=True):
+            knots = np.unique(np.append(inner, (low, high)))
+            resolved = high - low <= max(size, 256) / 2 * np.median(np.diff(knots))
+            axes.append(even_axis(low, high, size) if resolved else _crowded_at(knots, size))
+            even &= bool(resolved)
         return axes, even
+
+
+def _crowded_at(knots: Floats, size: int) -> Floats:
+    """Nodes whose spacing grows with their distance from the nearest of the sorted knots."""
+    halves = np.diff(knots) / 2
+    usual = np.median(halves)
+    # On this stretched line, even places are the knots and odd ones lie halfway between two.
+    places = np.append(0, np.cumsum(np.repeat(np.log1p(halves / usual), 2)))
+    at = np.linspace(0, places[-1], size)
+    nearest = places.searchsorted(at, "right") // 2
+    offsets = at - places[2 * nearest]
+    return np.unique(knots[nearest] + np.sign(offsets) * np.expm1(abs(offsets)) * usual)
 
 
 def _log_density(log_volume: Floats, share: Floats) -> Floats:

@@ -59,6 +59,18 @@ class Tally:
         whole = self.table.dtype.kind == "i"
         return float(self.n) if whole else min((self.total / self.norm) ** 2, float(self.n))
 
+    def regrouped(self, axes: list[int], inside: Array) -> "Tally":
+        """The same rows on some of the axes, where they fill the bins as `inside`."""
+        table = np.concatenate([[self.table[0] + self.table[-1]], inside.ravel(), [0]])
+        bins = Bins([self.bins.edges[axis] for axis in axes])
+        return Tally(bins, table, self.n, self.outside, self.norm)
+
+    def part(self, axes: list[int], inside: Array) -> "Tally":
+        """Only the rows that make up `inside`. With weights, their number is an estimate."""
+        share, bins = inside.sum() / self.total, Bins([self.bins.edges[axis] for axis in axes])
+        n, norm = max(round(self.n * share), 1), self.norm * math.sqrt(share)
+        return Tally(bins, np.pad(inside.ravel(), 1), n, 0, norm)
+
     def __add__(self, other: "Tally") -> "Tally":
         ours, theirs = self.bins, other.bins
         if ours.shape != theirs.shape or not all(map(np.array_equal, ours.edges, theirs.edges)):
