@@ -52,6 +52,9 @@ def present(fits: Fits, files: Files, readings: Readings, output: Output) -> Non
         narrowed = [replace(fit, density=readings.narrow(fit.density)) for fit in fits.each]
         fits = replace(fits, each=narrowed)
         figures = [fit.density.describe() | readings.figures(fit.density) for fit in fits.each]
+        for fit, own in zip(fits.each, figures, strict=True):
+            if output.json and hasattr(fit.density, "edges"):
+                own |= {name: getattr(fit.density, name) for name in ("edges", "counts")}
         summary = _summary(fits, figures)
         output.picture(lambda: _figure(fits, readings))
         chart = _layers(fits, readings) if output.to_terminal and len(fits.names) <= 2 else []

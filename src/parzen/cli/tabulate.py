@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -91,12 +91,30 @@ def _leave_one_out(fits: Fits) -> Results:
 def _grid(fit: Fit, readings: Readings) -> tuple[Named, Named]:
     """The grid with a row for each node, and as axes and arrays of its own shape."""
     names = axis_names(fit.density)
+    if hasattr(fit.density, "edges") and not readings.grid_arguments(names):
+        return _bins(fit.density, readings)
     grid = fit.density.grid(**readings.grid_arguments(names))
     mesh = [axis.ravel() for axis in np.meshgrid(*grid.axes, indexing="ij")]
     points = dict(zip(names, mesh, strict=True))
     columns = readings.columns(fit.density, points, grid.values.ravel())
     shaped = [(name, column.reshape(grid.values.shape)) for name, column in columns]
     return [*points.items(), *columns], [*zip(names, grid.axes, strict=True), *shaped]
+
+
+def _bins(histogram: Any, readings: Readings) -> tuple[Named, Named]:
+    """The same for a histogram: a row for each bin's middle, with its count and its edges."""
+    names, shape = axis_names(histogram), histogram.counts.shape
+    edges = histogram.edges if len(shape) > 1 else (histogram.edges,)
+    middles = [axis[:-1] + np.diff(axis) / 2 for axis in edges]
+    indexes = np.indices(shape).reshape(len(shape), -1)
+    points = {name: axis[i] for name, axis, i in zip(names, middles, indexes, strict=True)}
+    columns = readings.columns(histogram, points, histogram.heights.ravel())
+    columns.append(("count", histogram.counts.ravel()))
+    shaped = [*zip(names, middles, strict=True), *((n, c.reshape(shape)) for n, c in columns)]
+    for name, axis, index in zip(names, edges, indexes, strict=True):
+        columns += [(f"{name}_low", axis[index]), (f"{name}_high", axis[index + 1])]
+        shaped.append((f"{name}_edges", axis))
+    return [*points.items(), *columns], shaped
 
 
 def _split(rows: Array, names: list[str]) -> Named:
