@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from parzen.arrays import Floats, Ints, frozen
+from parzen.arrays import Bools, Floats, Ints, frozen
 
 _ROUND_OFF = 1e-13
 _FEW = 64  # this many quantiles are solved to round-off, whatever the tolerance
-_TABLE = 4096  # even levels in each half, between which many quantiles are interpolated
+_IN_CACHE = 1 << 15
+_TABLE = 2048  # even levels in each half, between which many quantiles are interpolated
 
 
 @dataclass(frozen=True)
@@ -21,16 +23,45 @@ class Distribution:
     logpdf: Callable[[Floats], Floats]
     support: tuple[float, float]  # may be infinite
     landmarks: Floats  # two or more increasing points, spread over the mass
+    smooth_over: float = 0.0  # a distance within which the density can hide no feature
 
     def ppf(self, p: Floats, tolerance: float) -> Floats:
         """Points whose nearer tail is within a relative `tolerance` of that of each of `p`."""
         tolerance = max(tolerance if len(p) > _FEW else 0, _ROUND_OFF)
-        found, above = np.empty(len(p)), p > 0.5
-        if (rows := np.flatnonzero(~above)).size:
-            found[rows] = _Half(self, 1, tolerance).invert(p.take(rows))
-        if (rows := np.flatnonzero(above)).size:
-            found[rows] = -_Half(self, -1, tolerance).invert(1 - p.take(rows))
+        halves = _Half(self, 1, tolerance), _Half(self, -1, tolerance)
+        if len(p) < 8 * _TABLE:
+            return _by_halves(p, lambda side, mass, _: halves[side].from_landmarks(mass))
+
+        (lower, lower_sure), (upper, upper_sure) = (half.table for half in halves)
+        # Cells are numbered from the lower end; the two halves meet at the median.
+        starts = np.concatenate([lower[:-1], -upper[:0:-1], [0.0]])
+        slopes = np.concatenate([np.diff(lower), np.diff(upper)[::-1], [0.0]])
+        unsure = ~np.concatenate([lower_sure, upper_sure[::-1], [False]])
+        found, doubts = np.empty(len(p)), []
+        for start in range(0, len(p), _IN_CACHE):
+            place = p[start : start + _IN_CACHE] * (2 * _TABLE)
+            cell = place.astype(np.int64)
+            place -= cell
+            place *= slopes.take(cell)
+            np.add(place, starts.take(cell), out=found[start : start + _IN_CACHE])
+            doubts.append(start + np.flatnonzero(unsure.take(cell)))
+        rows = np.concatenate(doubts)
+        guesses = found.take(rows)
+        found[rows] = _by_halves(
+            p.take(rows),
+            lambda side, mass, some: halves[side].correct(mass, guesses[some] * (1 - 2 * side)),
+        )
         return found
+
+
+def _by_halves(p: Floats, invert: Callable[[int, Floats, Ints], Floats]) -> Floats:
+    """invert(side, tail masses, rows) for each side of the median, where 1 is mirrored."""
+    found, above = np.empty(len(p)), p > 0.5
+    if (rows := np.flatnonzero(~above)).size:
+        found[rows] = invert(0, p.take(rows), rows)
+    if (rows := np.flatnonzero(above)).size:
+        found[rows] = -invert(1, 1 - p.take(rows), rows)
+    return found
 
 
 class _Half:
@@ -40,28 +71,32 @@ class _Half:
         self._whole, self._sign, self._tolerance = whole, sign, tolerance
         self._start, self._end = (sign * end for end in whole.support[::sign])
 
-    def invert(self, mass: Floats) -> Floats:
-        if len(mass) < 4 * _TABLE:
-            return self._from_landmarks(mass)
-        table = self._from_landmarks(np.maximum(np.arange(_TABLE + 2), 1) * (0.5 / _TABLE))
-        place = mass * (2 * _TABLE)
-        cell: Ints = place.astype(np.int64)
-        place -= cell
-        x = np.multiply(place, np.diff(table).take(cell), out=place)
-        x += table.take(cell)
-        with np.errstate(divide="ignore"):
-            miss = self._log_mass(x) - np.log(mass)
-        rows = np.flatnonzero(np.abs(miss, out=miss) > self._tolerance)
-        rows, far = rows[cell[rows] > 0], rows[cell[rows] == 0]
-        low, high = table[cell[rows]], table[cell[rows] + 1]
-        x[rows] = self._solve(np.log(mass[rows]), x[rows], low, high)
-        x[far] = self._from_landmarks(mass[far])
+    @cached_property
+    def table(self) -> tuple[Floats, Bools]:
+        """Quantiles at even levels, and between which a straight line keeps the tolerance."""
+        levels = np.maximum(np.arange(_TABLE + 1), 0.5) * (0.5 / _TABLE)
+        x = _Half(self._whole, self._sign, self._tolerance / 4).from_landmarks(levels)
+        width = np.diff(x)
+        sure = width < self._whole.smooth_over
+        for share in (0.25, 0.75):
+            goal = np.log(levels[:-1] + share * np.diff(levels))
+            sure &= np.abs(self._log_mass(x[:-1] + share * width) - goal) < self._tolerance / 2
+        sure[0] = False
+        return x, sure
+
+    def correct(self, mass: Floats, x: Floats) -> Floats:
+        """Quantiles, from guesses `x` that were read off the table."""
+        tabled = mass * (2 * _TABLE) >= 1
+        x[~tabled] = self.from_landmarks(mass[~tabled])
+        goal, table = np.log(mass[tabled]), self.table[0]
+        cell = np.minimum(mass[tabled] * (2 * _TABLE), _TABLE - 1).astype(np.int64)
+        x[tabled] = self._solve(goal, x[tabled], table.take(cell), table.take(cell + 1))
         return x
 
     def _log_mass(self, x: Floats) -> Floats:
         return self._whole.log_tail(frozen(x if self._sign > 0 else -x), self._sign < 0)
 
-    def _from_landmarks(self, mass: Floats) -> Floats:
+    def from_landmarks(self, mass: Floats) -> Floats:
         x, inside = np.full(len(mass), self._start), mass > 0
         if not inside.any():
             return x
@@ -93,20 +128,22 @@ class _Half:
         while rows.size:
             logs = self._log_mass(x)
             miss = np.abs(logs - goal)
+            found[rows] = x
+            going = np.flatnonzero((miss > self._tolerance) & (last > 0))
+            if not going.size:
+                break
+            if going.size < rows.size:
+                state = rows, goal, x, low, high, logs, miss, last
+                rows, goal, x, low, high, logs, miss, last = (a.take(going) for a in state)
             low, high = np.where(logs < goal, x, low), np.where(logs < goal, high, x)
             middle = low / 2 + high / 2
-            found[rows] = np.where(miss <= self._tolerance, x, high)
-            going = (miss > self._tolerance) & (low < middle) & (middle < high)
-            if not going.all():
-                state = rows, goal, x, low, high, middle, logs, miss, last
-                rows, goal, x, low, high, middle, logs, miss, last = (a[going] for a in state)
-                if not rows.size:
-                    break
             log_density = self._whole.logpdf(frozen(self._sign * x))
             with np.errstate(over="ignore", invalid="ignore"):
                 newton = x + (goal - logs) * np.exp(logs - log_density)
             # A step of less than an ulp is rounded up, so that it closes the bracket.
             newton = np.where(newton == x, np.nextafter(x, middle), newton)
             trusted = (low < newton) & (newton < high) & (miss < 0.7 * last)
-            x, last = np.where(trusted, newton, middle), miss
+            # Where no float is left inside the bracket, its upper end is the answer.
+            is_open = (low < middle) & (middle < high)
+            x, last = np.where(trusted, newton, np.where(is_open, middle, high)), miss * is_open
         return found

@@ -5,14 +5,14 @@ however far a cluster lies from the origin.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from parzen.arrays import UNWEIGHTED, Floats, frozen
 from parzen.kernels import profiles
 from parzen.sums.jit import inlined
-from parzen.sums.lanes import LANES, Lanes, load, lowest, splat, store, total
+from parzen.sums.lanes import LANES, Lanes, aligned_zeros, load, lowest, splat, store, total
 
 BLOCK = 64
 ROUND_OFF = 2.0**-55  # a relative error that no float64 sum shows
@@ -61,19 +61,18 @@ def to_blocks(rows: Floats, weights: Floats, count: int) -> Blocks:
 
 def new_scratch(dim: int) -> Floats:
     """One thread's working rows for `add_block`: the terms, then an offset for each axis."""
-    size = (dim + 1) * BLOCK
-    memory = np.empty(size + LANES)
-    start = -memory.ctypes.data // 8 % LANES  # on a cache line, so that stores forward to loads
-    return memory[start : start + size]
+    return aligned_zeros((dim + 1) * BLOCK)
 
 
-@inlined
-def open_edge(magnitude: float) -> float:
+def open_edges(magnitude: Any) -> Any:
     """Where a compact support ends, for a query `magnitude` radii from zero.
 
     It is a few ulps short of 1, so that a point at the radius never counts, however it was rounded.
     """
-    return max(1.0 - _ULPS * (magnitude + 2.0), 0.5)
+    return np.maximum(1.0 - _ULPS * (magnitude + 2.0), 0.5)
+
+
+open_edge = inlined(open_edges)
 
 
 @inlined

@@ -15,7 +15,7 @@ from parzen.errors import InputError
 from parzen.inputs.sample import Sample
 from parzen.kernels import Kernel, profiles
 from parzen.kernels.builtin import CompactKernel
-from parzen.sums import splines
+from parzen.sums import splines, stretches
 from parzen.sums.blocks import Window
 from parzen.sums.exponential import ExponentialSweep
 from parzen.sums.lattice import SMALLEST_TOL, Lattice
@@ -73,6 +73,10 @@ class KernelSum:
             return _exp(self.logpdf(queries))
         if lattice := self._lattice(len(queries), relative=False):
             sums = lattice.sums(frozen(queries))
+        elif self._skips_sorting(queries):
+            points, scale = self.sample.points[:, 0], float(self._window.whitening[0, 0])
+            x = frozen(queries[:, 0])
+            sums = stretches.sums(points, self.sample.shares, self.kernel, scale, x, self.threads)
         elif self._sweeps(len(queries)):
             sums = np.exp(self._sweep.log_sums(queries[:, 0], 0, self.tol))
         else:
@@ -199,6 +203,13 @@ class KernelSum:
             return self.algorithm == "sweep"
         rows = len(self.sample.points)
         return rows > 256 and self._pointwise.direct_cost(queries) > _TINY_JOB
+
+    def _skips_sorting(self, queries: Floats) -> bool:
+        """Whether the queries are far fewer than the points, yet not a loop's few at a time."""
+        few = AMORTISED_QUERIES <= len(queries) <= len(self.sample.points) / 64
+        if not (few and self._sweeps(len(queries)) and self.tol >= stretches.SMALLEST_TOL):
+            return False
+        return float(np.abs(queries).max()) * float(self._window.whitening[0, 0]) < 1e14
 
     @cached_property
     def _heaviest(self) -> float:

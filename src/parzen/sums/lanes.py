@@ -10,9 +10,12 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from parzen.arrays import Floats
 
 LANES = 8
 Lanes = Any  # exists in compiled code only
@@ -20,6 +23,13 @@ Lanes = Any  # exists in compiled code only
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.VectorType(ir.IntType(64), LANES)
 _FUSE = ("contract",)
+
+
+def aligned_zeros(size: int) -> Floats:
+    """Zeros that start on a cache line, where a vector's store forwards to its next load."""
+    memory = np.zeros(size + LANES)
+    start = -memory.__array_interface__["data"][0] // 8 % LANES
+    return memory[start : start + size]
 
 
 class _LanesType(types.Type):

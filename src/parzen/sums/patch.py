@@ -6,19 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from parzen.arrays import UNWEIGHTED, Bools, Floats, Ints, frozen
-from parzen.sums import stencils
+from parzen.sums import line_stencils, stencils
 from parzen.sums.boxes import Box
-from parzen.sums.lanes import LANES
+from parzen.sums.lanes import LANES, aligned_zeros
 from parzen.sums.splines import Design, spline_table
 from parzen.threads import fold_slices, map_slices, worker_count
 
 _SPARE_CELLS = 1 << 23  # for the threads' private copies
-_POINTS_A_CALL = 1 << 16
+_POINTS_A_CALL = 1 << 18
+_MOST_SLOTS = 1 << 19
 
 
 def point_cost(design: Design, dim: int) -> float:
     """Of spreading or interpolating one point."""
-    return 2.0 + design.order ** (dim - 1) * -(-design.order // LANES) * 1.2
+    return dim - 0.5 + design.order ** (dim - 1) * -(-design.order // LANES)
 
 
 class Patch:
@@ -31,9 +32,13 @@ class Patch:
         shape = [size + design.order for size in sizes]
         # An odd number of cache lines a row, so that a column does not pile into one cache set.
         shape[-1] = (-(-shape[-1] // LANES) | 1) * LANES
-        placing = frozen([[margin + 0.5 - low for low in box.low], sizes])
         self._frame = stencils.Frame(
-            frozen(box.origin), matrix, placing[0], placing[1], shape[-1], math.prod(shape[-2:])
+            _padded(box.origin.tolist(), 3),
+            _padded([value for row in matrix.tolist() for value in _padded(row, 3)], 9),
+            _padded([margin + 0.5 - low for low in box.low], 3),
+            _padded(list(map(float, sizes)), 3),
+            shape[-1],
+            math.prod(shape[-2:]),
         )
         self._shape = shape
 
@@ -81,7 +86,11 @@ class Patch:
         sums: Floats,
         deep: Bools,
     ) -> None:
-        interpolate = stencils.interpolator(self._dim, len(tables[0]))
+        order = len(tables[0])
+        if self._dim == 1 and order <= LANES:
+            interpolate = line_stencils.interpolator(order)
+        else:
+            interpolate = stencils.interpolator(self._dim, order)
         depth = 2.0 * self._design.margin
         interpolate(self._frame, tables, nodes, constants, depth, queries.reshape(-1), sums, deep)
 
@@ -91,6 +100,10 @@ class Patch:
         design, cost = self._design, point_cost(self._design, self._dim)
         spread, table = stencils.spreader(self._dim, design.order), spline_table(design.order)
         margin = float(design.margin)
+        in_slots = self._dim == 1 and design.order <= LANES
+        in_slots &= cells <= min(_MOST_SLOTS, len(points) // 4 + 2048)
+        if in_slots:
+            spread, cells = line_stencils.spreader(design.order), cells * LANES
 
         def fill(target: tuple[Floats, list[Ints]], part: slice) -> None:
             outside = np.empty(min(_POINTS_A_CALL, len(points)), np.int64)
@@ -108,15 +121,19 @@ class Patch:
         nodes = filled[0][0]
         for other, _ in filled[1:]:
             nodes += other
+        if in_slots:
+            slots, nodes = nodes, _zeros(cells // LANES)
+            line_stencils.overlap(slots, cells // LANES, nodes)
         missed = [rows for _, lists in filled for rows in lists]
         return nodes, np.concatenate(missed) if missed else np.empty(0, np.int64)
 
 
+def _padded(values: list[float], length: int) -> tuple[float, ...]:
+    return (*values, *[0.0] * (length - len(values)))
+
+
 def _zeros(size: int) -> Floats:
-    """Zeros that start on a cache line, with slack at the end."""
-    memory = np.zeros(size + stencils.SLACK + LANES)
-    start = -memory.__array_interface__["data"][0] // 8 % LANES
-    return memory[start : start + size + stencils.SLACK]
+    return aligned_zeros(size + stencils.SLACK)
 
 
 def _filter(nodes: Floats, taps: Floats, shape: list[int], axis: int, threads: int | None) -> None:

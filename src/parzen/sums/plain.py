@@ -6,11 +6,10 @@ import numpy as np
 
 from parzen.arrays import Floats
 from parzen.kernels import Kernel
-from parzen.sums.blocks import Window, open_edge
+from parzen.sums.blocks import Window, open_edges
 from parzen.threads import map_slices
 
 _PAIRS_AT_ONCE = 1 << 16
-_open_edge = np.vectorize(open_edge.py_func)  # type: ignore[attr-defined]
 
 
 class Plain:
@@ -26,7 +25,7 @@ class Plain:
         def terms(u: Floats, part: slice) -> Floats:
             values = self._kernel.profile(u) / self._kernel.profile(np.zeros(1))
             if self._kernel.compact:
-                edge = _open_edge(np.abs(queries[part]) @ self._scale)
+                edge = open_edges(np.abs(queries[part]) @ self._scale)
                 values *= np.abs(u) < edge[:, None, None]
             values = values.prod(axis=2)
             if own is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,11 @@ SLACK = 4 * LANES  # elements past the last node that a vector may touch
 class Frame(NamedTuple):
     """Places points on a lattice: position = matrix @ (x - origin) + offset, in cells."""
 
-    origin: Floats
-    matrix: Floats  # lower triangular
-    offset: Floats
-    size: Floats  # cells on each axis; there are `order - 1` more nodes
+    # Tuples, padded to three axes: an array would be read again after every store to the nodes.
+    origin: tuple[float, ...]
+    matrix: tuple[float, ...]  # lower triangular, row by row
+    offset: tuple[float, ...]
+    size: tuple[float, ...]  # cells on each axis; there are `order - 1` more nodes
     row: int  # elements from one node to the next along the last axis but one
     plane: int  # and along the last but two
 
@@ -28,7 +29,7 @@ class Frame(NamedTuple):
 def _position(frame: Frame, points: Floats, at: int, axis: int, dim: int) -> float:
     position = frame.offset[axis]
     for j in range(axis + 1):
-        position += frame.matrix[axis, j] * (points[at * dim + j] - frame.origin[j])
+        position += frame.matrix[3 * axis + j] * (points[at * dim + j] - frame.origin[j])
     return position
 
 
@@ -51,15 +52,42 @@ def _within(frame: Frame, x: float, y: float, z: float, margin: float, dim: int)
 
 
 @inlined
-def _spline(table: Floats, position: float, order: int) -> tuple[Lanes, Lanes]:
-    """The weights of the first eight nodes of a stencil, and of the rest."""
-    fraction, width = position - np.floor(position), LANES if order <= LANES else 2 * LANES
-    first = load(table, (order - 1) * width)
-    rest = load(table, order * width - LANES)
+def _four_rows(table: Floats, first: int, order: int, half: int) -> tuple[Lanes, ...]:
+    width, last = LANES if order <= LANES else 2 * LANES, order - 1
+    start = half * (width - LANES)
+    return (
+        load(table, min(first, last) * width + start),
+        load(table, min(first + 1, last) * width + start),
+        load(table, min(first + 2, last) * width + start),
+        load(table, min(first + 3, last) * width + start),
+    )
+
+
+@inlined
+def registers(table: Floats, order: int, half: int) -> tuple[Lanes, ...]:
+    """The first or second eight columns of a spline's table, as values for a loop to keep."""
+    low = _four_rows(table, 0, order, half) + _four_rows(table, 4, order, half)
+    return low + _four_rows(table, 8, order, half) + _four_rows(table, 12, order, half)
+
+
+@inlined
+def horner(rows: tuple[Lanes, ...], fraction: float, order: int) -> Lanes:
+    weights = rows[order - 1]
     for power in range(order - 2, -1, -1):
-        first = first * fraction + load(table, power * width)
-        rest = rest * fraction + load(table, (power + 1) * width - LANES)
-    return first, rest
+        weights = weights * fraction + rows[power]
+    return weights
+
+
+@inlined
+def _halves(table: Floats, order: int) -> tuple[tuple[Lanes, ...], tuple[Lanes, ...]]:
+    return registers(table, order, 0), registers(table, order, 1)
+
+
+@inlined
+def _spline(halves: Any, position: float, order: int) -> tuple[Lanes, Lanes]:
+    """The weights of the first eight nodes of a stencil, and of the rest."""
+    fraction = position - np.floor(position)
+    return horner(halves[0], fraction, order), horner(halves[1], fraction, order)
 
 
 @inlined
@@ -80,15 +108,15 @@ def spreader(dim: int, order: int) -> Callable[..., int]:
         outside: Ints,
     ) -> int:
         """Add the flat `points` at least `margin` inside; list the others and return how many."""
-        missed = 0
+        missed, rows = 0, _halves(table, order)
         for at in range(points.size // dim):
             x, y, z = _locate(frame, points, at, dim)
             if not _within(frame, x, y, z, margin, dim):
                 outside[missed] = at
                 missed += 1
                 continue
-            along_x, along_y = _spline(table, x, order), _spline(table, y, order)
-            first, rest = _spline(table, z, order)
+            along_x, along_y = _spline(rows, x, order), _spline(rows, y, order)
+            first, rest = _spline(rows, z, order)
             if weights.size:
                 first, rest = first * weights[at], rest * weights[at]
             corner = int(x) * frame.plane + int(y) * frame.row + int(z)
@@ -123,6 +151,8 @@ def interpolator(dim: int, order: int) -> Callable[..., None]:
 
         `constants` are added before the lattice, after it, and where it first marks a query.
         """
+        for_x, for_y = _halves(tables[0], order), _halves(tables[1], order)
+        for_z = _halves(tables[2], order)
         for at in range(len(sums)):
             x, y, z = _locate(frame, queries, at, dim)
             if not _within(frame, x, y, z, 0.0, dim):
@@ -130,7 +160,7 @@ def interpolator(dim: int, order: int) -> Callable[..., None]:
                 continue
             marked = _within(frame, x, y, z, depth, dim) & ~deep[at]
             deep[at] |= marked
-            along_x, along_y = _spline(tables[0], x, order), _spline(tables[1], y, order)
+            along_x, along_y = _spline(for_x, x, order), _spline(for_y, y, order)
             corner = int(x) * frame.plane + int(y) * frame.row + int(z)
             first = rest = splat(0.0)
             for i in range(order if dim > 2 else 1):
@@ -142,7 +172,7 @@ def interpolator(dim: int, order: int) -> Callable[..., None]:
                     high += load(nodes, node + LANES) * share
                 share = _weight(along_x, i) if dim > 2 else 1.0
                 first, rest = first + low * share, rest + high * share
-            low, high = _spline(tables[2], z, order)
+            low, high = _spline(for_z, z, order)
             value = total(first * low + rest * high if order > LANES else first * low)
             sums[at] += value + marked * constants[2]
 

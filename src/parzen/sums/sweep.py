@@ -20,12 +20,13 @@ from parzen.sums.lanes import LANES, load, splat, store, total
 from parzen.sums.line import Line, block_at, to_line, weights_at
 from parzen.threads import map_slices
 
-_POWERS = 2 * LANES
+POWERS = 2 * LANES
 
 
-class _Moments(NamedTuple):
+class Moments(NamedTuple):
     runs: Ints  # each block's run begins at this block, whose first point anchors the moments
-    running: Floats  # (blocks, _POWERS): sums of w t^k from the run's start through this block
+    running: Floats  # (blocks, POWERS): sums of w t^k from the run's start through this block
+    firsts: Floats  # each block's first point
 
 
 class CompactSweep:
@@ -36,19 +37,19 @@ class CompactSweep:
         self._kernel, self._threads = kernel, threads
         self._scale = float(window.whitening[0, 0])
         count, powers = len(blocks.points), len(kernel.tail_polynomial.coef)
-        runs, running = np.empty(count, np.int64), np.zeros((count, _POWERS))
-        _mark_runs(blocks.points, self._scale, runs)
+        runs, running = np.empty(count, np.int64), np.zeros((count, POWERS))
+        mark_runs(self._line.firsts, frozen(blocks.points[:, 0, -1]), self._scale, runs)
 
         def fill(part: slice) -> None:
             _block_moments(blocks, runs, self._scale, powers, part.start, part.stop, running)
 
         map_slices(fill, count, 10.0 * powers + 40, threads)
-        _accumulate(runs, running)
-        self._moments = _Moments(runs, running)
+        accumulate(runs, running)
+        self._moments = Moments(runs, running, self._line.firsts)
 
     def log_sums(self, x: Floats, tail: int, tolerance: float) -> Floats:
         """Logs of the sums if `tail` is 0, of the weight below if -1, and of that above if 1."""
-        table, x, logs = _shift_table(self._kernel, bool(tail)), frozen(x), np.empty(len(x))
+        table, x, logs = shift_table(self._kernel, bool(tail)), frozen(x), np.empty(len(x))
         limit = max(tolerance, 1e-13) / _round_off(self._kernel, bool(tail))
         index = self._blocks, self._line, self._moments
 
@@ -64,10 +65,10 @@ def _polynomial(kernel: CompactKernel, tail: bool) -> Polynomial:
 
 
 @cache
-def _shift_table(kernel: CompactKernel, tail: bool) -> Floats:
+def shift_table(kernel: CompactKernel, tail: bool) -> Floats:
     """table[side, j, k] is the coefficient of s^j t^k in P(s + t), or for side 1 in P(s - t)."""
     coefficients = _polynomial(kernel, tail).coef
-    table = np.zeros((2, len(coefficients), _POWERS))
+    table = np.zeros((2, len(coefficients), POWERS))
     for power, coefficient in enumerate(coefficients):
         for k in range(power + 1):
             table[:, power - k, k] = coefficient * math.comb(power, k) * np.array([1, (-1) ** k])
@@ -81,10 +82,10 @@ def _round_off(kernel: CompactKernel, tail: bool) -> float:
 
 
 @compiled
-def _mark_runs(points: Floats, scale: float, runs: Ints) -> None:
+def mark_runs(firsts: Floats, lasts: Floats, scale: float, runs: Ints) -> None:
     start = 0
     for block in range(len(runs)):
-        if (points[block, 0, BLOCK - 1] - points[start, 0, 0]) * scale > 0.5:
+        if (lasts[block] - firsts[start]) * scale > 0.5:
             start = block
         runs[block] = start
 
@@ -109,10 +110,10 @@ def _block_moments(
 
 
 @compiled
-def _accumulate(runs: Ints, running: Floats) -> None:
+def accumulate(runs: Ints, running: Floats) -> None:
     for block in range(len(runs)):
         if runs[block] < block:
-            for power in range(_POWERS):
+            for power in range(POWERS):
                 running[block, power] += running[block - 1, power]
 
 
@@ -134,9 +135,8 @@ def _one_by_one(
 
 
 @inlined
-def _by_moments(
-    line: Line,
-    moments: _Moments,
+def by_moments(
+    moments: Moments,
     first: int,
     stop: int,
     table: Floats,
@@ -147,16 +147,16 @@ def _by_moments(
     """The polynomial summed over whole blocks on one side, and the weight that could cancel."""
     found = weight = 0.0
     while stop > first:
-        run, at = moments.runs[stop - 1], (stop - 1) * _POWERS
+        run, at = moments.runs[stop - 1], (stop - 1) * POWERS
         low, high = load(moments.running, at), load(moments.running, at + LANES)
         weight += moments.running[stop - 1, 0]
         if run < first:
-            at = (first - 1) * _POWERS
+            at = (first - 1) * POWERS
             low, high = low - load(moments.running, at), high - load(moments.running, at + LANES)
-        depth = 1.0 + (line.firsts[run] - x) * (-scale if side else scale)
+        depth = 1.0 + (moments.firsts[run] - x) * (-scale if side else scale)
         for_low = for_high = splat(0.0)
         for power in range(table.shape[1] - 1, -1, -1):
-            at = (side * table.shape[1] + power) * _POWERS
+            at = (side * table.shape[1] + power) * POWERS
             for_low = for_low * depth + load(table, at)
             for_high = for_high * depth + load(table, at + LANES)
         found += total(for_low * low + for_high * high)
@@ -168,7 +168,7 @@ def _by_moments(
 def _sweep(
     blocks: Blocks,
     line: Line,
-    moments: _Moments,
+    moments: Moments,
     table: Floats,
     scale: float,
     tail: int,
@@ -189,7 +189,7 @@ def _sweep(
                 side, stop = int(block > centre), block + 1
                 if with_moments and left < block < right and block != centre:
                     stop = right if side else centre
-                    part, weight = _by_moments(line, moments, block, stop, table, side, scale, at)
+                    part, weight = by_moments(moments, block, stop, table, side, scale, at)
                     cancelling += weight
                 else:
                     split = tail if block == centre else 0
