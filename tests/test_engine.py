@@ -194,3 +194,23 @@ def test_values_at_the_end_of_the_float_range_do_no_harm(kernel, dim):
     for algorithm in usable_algorithms(get_kernel(kernel), dim):
         found = engine(data, algorithm=algorithm, **options).pdf(np.vstack([bulk[:50], data[-2:]]))
         np.testing.assert_allclose(found * 2002, expected, atol=1e-6 * expected.max())
+
+
+@pytest.mark.parametrize("kernel", KERNELS[1:])
+@pytest.mark.parametrize("kind", KINDS)
+def test_few_queries_among_many_points(kind, kernel):
+    data = np.round(awkward_data(kind, 20_000, 1), 2)
+    weights = np.random.default_rng(6).random(len(data)) if kind in ("heavy", "tied") else None
+    queries = np.vstack([queries_for(data), np.repeat(data[:70], 2, axis=0)])
+    found = engine(data, kernel, weights=weights).pdf(queries)
+    expected = engine(data, kernel, weights=weights, algorithm="direct", tol=0).pdf(queries)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9 * expected.max())
+    assert not found[expected == 0].any()
+
+
+def test_sorted_points_and_queries():
+    data = np.sort(awkward_data("normal", 20_000, 1), axis=0)
+    sums, some = engine(data), slice(None, None, 211)
+    assert_logs_close(sums.logpdf(data)[some], reference.logpdf(data, data[some], H), 1e-6)
+    found = sums.log_tail(data[:, 0], False)[some]
+    assert_logs_close(found, reference.logcdf(data, data[some], H), 1e-6)

@@ -8,6 +8,7 @@ from parzen.arrays import Floats
 from parzen.bandwidth import rules, statistics
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.search import ladder
+from parzen.bandwidth.selection import Curve
 from parzen.bandwidth.ties import Distinct
 from parzen.sums.pairs import PairSums
 
@@ -34,6 +35,8 @@ class Line:
         self.unit = min(self.deviation, (upper - lower) / 1.349 or math.inf)
         self.step = step / self.unit
         self.reference = rules.normal_ratio(n, 1)
+        # With so wide a step, the floor on the bandwidth is all the care that ties need.
+        self.coarse = self.step > 0.25 * self.reference and self.step * n > 4
         low, high = (-math.inf, math.inf) if problem.bounds is None else problem.bounds[0].tolist()
         period = math.inf if problem.periods is None else float(problem.periods[0])
         # Terrell's bound holds on the whole line; a flat density between edges wants more.
@@ -41,6 +44,26 @@ class Line:
         self.most = room * rules.oversmoothed_ratio(n, 1) * min(self.deviation / self.unit, 4)
         resolution = self.unit * self.reference / 2 ** (_FIRST_OCTAVES + 4)
         self._pairs = PairSums(values, shares, resolution, (low, high), period, problem.threads)
+
+    @classmethod
+    def without_heaps(cls, problem: Problem, distinct: Distinct | None) -> "Line":
+        """The line with point masses flattened, and duplicated rows not taken for evidence."""
+        n = problem.sample.n_effective
+        line = cls(problem, distinct, n)
+        if distinct is None or not distinct.step:
+            return line
+        flat = distinct.flattened(n)
+        size = max(flat.independent_size(n), 2.0)
+        if line.coarse or (flat is distinct and size == n):
+            return line
+        if flat is not distinct:
+            problem.note(rules.POINT_MASSES)
+        return cls(problem, flat, size)
+
+    def record(self, rungs: Floats, values: Floats, label: str) -> None:
+        """Keep a criterion's curve for the caller."""
+        widths = rungs * (self.unit * self.problem.kernel_ratio)
+        self.problem.curves.append(Curve(widths, values, label))
 
     def sums(self, scales: Floats, orders: int) -> Floats:
         """(scales, orders) integrals of the kth derivative squared, times scale^(2k + 1)."""

@@ -15,9 +15,12 @@ _ISJ_STAGES = 7
 _STEP = math.sqrt(2)
 
 
-def dpi(line: Line) -> float:
-    """Sheather and Jones's two-stage direct plug-in, with the constants of R's bw.SJ."""
-    third = _roughness(line, 1.23 * line.n ** (-1 / 9), 3)
+def dpi(line: Line, scale: float = 1.0) -> float:
+    """Sheather and Jones's two-stage direct plug-in, with the constants of R's bw.SJ.
+
+    The first pilot suits normal data of deviation `scale`.
+    """
+    third = _roughness(line, 1.23 * scale * line.n ** (-1 / 9), 3)
     return _best_for(line, _roughness(line, (2.394 / (line.n * third)) ** (1 / 7), 2))
 
 
@@ -38,10 +41,10 @@ def sj(line: Line) -> float | None:
     return None
 
 
-def sj_equation(line: Line, scale: float = 1.0) -> Callable[[float], float]:
-    """The log of the bandwidth that h's own pilot implies, over h; `scale` is the reference's."""
-    second = _roughness(line, 1.24 * scale * line.n ** (-1 / 7), 2)
-    third = _roughness(line, 1.23 * scale * line.n ** (-1 / 9), 3)
+def sj_equation(line: Line) -> Callable[[float], float]:
+    """The log of the bandwidth that h's own pilot implies, over h."""
+    second = _roughness(line, 1.24 * line.n ** (-1 / 7), 2)
+    third = _roughness(line, 1.23 * line.n ** (-1 / 9), 3)
     pilot = 1.357 * (second / third) ** (1 / 7)
     return lambda h: math.log(_best_for(line, _roughness(line, pilot * h ** (5 / 7), 2)) / h)
 

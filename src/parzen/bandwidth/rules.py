@@ -1,15 +1,21 @@
 """Rules of thumb: formulas in the sample's size and spread. Each returns a Cholesky factor."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from parzen.arrays import Floats
 from parzen.bandwidth import statistics
 from parzen.bandwidth.problem import Problem
+from parzen.bandwidth.rows import thinned
+from parzen.inputs.sample import Sample
 
-POINT_MASSES = "Values that repeat far more often than their neighbours were discounted."
+POINT_MASSES = "Values that repeat more often than rounding explains were discounted."
+HALF_STEPS = "Values repeat, so the bandwidth is held at half of their rounding step."
 WIDEST = "The criterion still improves at the oversmoothed bandwidth, where the search stops."
+_ROWS_FOR_SCATTER = 1 << 14
+_OUTLYING = 8.0  # robust standard deviations from the median
 _COLLINEAR = 1e-10  # the least eigenvalue of a correlation matrix that counts as full rank
 
 
@@ -58,6 +64,17 @@ def cholesky_factor(problem: Problem, deviations: Floats, correlation: Floats) -
         problem.note("The columns are collinear, so each axis has a bandwidth of its own.")
         return np.diag(deviations)
     return deviations[:, None] * np.linalg.cholesky(correlation)
+
+
+def robust_factor(problem: Problem) -> Floats:
+    """The factor of the data's covariance, once far outliers have been drawn in."""
+    sample = thinned(problem.sample, _ROWS_FOR_SCATTER)
+    if (sample.low == sample.high).any():  # the few rows that differ were passed over
+        return _data_factor(problem)
+    lower, median, upper = statistics.quantiles(sample, (0.25, 0.5, 0.75))
+    reach = np.where(upper > lower, _OUTLYING * (upper - lower) / 1.349, np.inf)
+    points = np.clip(sample.points, median - reach, median + reach)
+    return _data_factor(replace(problem, sample=Sample.of(points, sample.weights, sample.counts)))
 
 
 def _data_factor(problem: Problem) -> Floats:

@@ -32,6 +32,15 @@ def lowest_dip(values: Floats) -> int:
     return int(dips[values[dips].argmin()]) if dips.size else 0
 
 
+def vertex(rungs: Floats, values: Floats, index: int) -> tuple[float, float]:
+    """The lowest point of the parabola through a ladder's least value and its neighbours."""
+    if index in (0, len(rungs) - 1):
+        return float(rungs[index]), float(values[index])
+    before, at, after = values[index - 1 : index + 2].tolist()
+    shift = (before - after) / (2 * (before - 2 * at + after))
+    return float(rungs[index] * (rungs[1] / rungs[0]) ** shift), at - shift * (before - after) / 4
+
+
 def refine_root(
     function: Callable[[float], float], low: float, high: float, at_low: float, at_high: float
 ) -> float:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from parzen.arrays import Floats
 from parzen.bandwidth import rules
-from parzen.bandwidth.problem import read_problem
+from parzen.bandwidth.problem import Problem, read_problem
 from parzen.bandwidth.selection import Selection
 from parzen.errors import choice
 from parzen.inputs.sample import read_sample
@@ -16,8 +17,8 @@ _RULES = {
     "oversmoothed": rules.oversmoothed,
     "sqrt": rules.sqrt,
 }
-_ALIASES = {"nrd0": "silverman", "nrd": "scott"}
-METHODS = ("auto", *_RULES, "sj", "dpi", "isj", "lscv", "bcv")
+_ALIASES = {"nrd0": "silverman", "nrd": "scott", "ucv": "lscv"}
+METHODS = ("auto", *_RULES, "sj", "dpi", "plugin", "isj", "mlcv", "lscv", "bcv")
 
 
 def select_bandwidth(
@@ -34,21 +35,41 @@ def select_bandwidth(
     missing: str = "raise",
     threads: int | None = None,
 ) -> Selection:
-    """Choose the kernel's standard deviation, or its covariance above 1-D, by `method`."""
+    """Choose the kernel's standard deviation, or its covariance above 1-D, by `method`.
+
+    The methods are `METHODS`. `diagonal` asks for one bandwidth an axis and no correlation; the
+    other arguments are those of `parzen.kde`.
+
+    >>> round(select_bandwidth([1.0, 2.0, 4.0, 8.0], "silverman").value, 3)
+    1.654
+    """
     name = choice("bandwidth selector", method, [*METHODS, *_ALIASES])
     name = _ALIASES.get(name, name)
     sample = read_sample(data, weights=weights, counts=counts, missing=missing, threads=threads)
+    if isinstance(kernel, str) and kernel.casefold() == "vonmises":
+        kernel = "gaussian"  # its bandwidth is that of the wrapped Gaussian that it resembles
     problem = read_problem(sample, get_kernel(kernel), product, diagonal, bounds, period, threads)
     if name != "sqrt":
         problem.require_spread()
-    if name in _RULES:
-        factor = _RULES[name](problem)
-    elif (name == "auto" and sample.dim > 1) or sample.n_effective < 2:
-        factor = rules.normal(problem)
-    else:
-        from parzen.bandwidth import plugin, univariate
-
-        solver = {"auto": plugin.sj, "dpi": plugin.dpi}.get(name) or getattr(univariate, name)
-        factor = univariate.solved_by(solver)(problem)
+    factor = _RULES[name](problem) if name in _RULES else _from_data(problem, name)
     curve = problem.curves[-1] if problem.curves else None
     return Selection(factor, name, " ".join(problem.notes), curve)
+
+
+def _from_data(problem: Problem, name: str) -> Floats:
+    if problem.sample.n_effective < 2:
+        problem.note("One row has nearly all the weight, so this is the normal reference rule.")
+        return rules.normal(problem)
+    # These load the compiler, which the rules of thumb do without.
+    from parzen.bandwidth import auto, matrix, univariate
+
+    several = problem.sample.dim > 1
+    if name == "auto":
+        return auto.auto(problem)
+    if name == "plugin" and several:
+        return matrix.plugin(problem)
+    if name == "mlcv" or (name == "lscv" and several):
+        from parzen.bandwidth import held_out
+
+        return held_out.mlcv(problem) if name == "mlcv" else held_out.lscv(problem)
+    return univariate.select(problem, name)

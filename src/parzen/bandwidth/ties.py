@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from parzen.arrays import Floats
+from parzen.arrays import Bools, Floats
 from parzen.bandwidth.statistics import sort_with, spread_rows
 from parzen.inputs.sample import Sample
 
@@ -29,30 +30,38 @@ class Distinct(NamedTuple):
         offsets -= shares @ offsets
         return span * math.sqrt(shares @ (offsets * offsets) * n / (n - 1))
 
-    def flattened(self, n: float) -> "Distinct":
-        """With each point mass, such as rainfall's zeros, cut down to its neighbours' level."""
+    def heaped(self, n: float) -> Bools:
+        """Which values are point masses, such as rainfall's zeros, far above both neighbours."""
         if not self.step or self.shares is None:
+            return np.zeros(len(self.values), bool)
+        return self.shares > 4 * _beside(self.shares) + 6 / n
+
+    def flattened(self, n: float) -> "Distinct":
+        """With each point mass cut down to its neighbours' level."""
+        if self.shares is None or not (heaped := self.heaped(n)).any():
             return self
-        padded = np.concatenate([[0], self.shares, [0]])
-        beside = np.maximum(padded[:-2], padded[2:])
-        heaped = self.shares > 3 * beside + 4 / n
-        if not heaped.any():
-            return self
-        shares = np.where(heaped, beside, self.shares)
+        shares = np.where(heaped, _beside(self.shares), self.shares)
         return Distinct(self.values, shares / shares.sum(), self.step)
 
-    def independent_size(self) -> float:
-        """How many independent rows would make the shares as ragged from one step to the next.
+    def independent_size(self, n: float) -> float:
+        """How many of the n rows are independent, to judge by how ragged the shares are.
 
-        Rounding alone leaves this near n. Duplicated rows and favourite values lower it.
+        Rounding alone leaves this at n. Duplicated rows and favourite values lower it.
         """
-        if not self.step or self.shares is None:
-            return math.inf
-        jumps = np.rint(np.minimum(np.diff(self.values), 4 * self.step) / self.step)
-        masses = np.bincount(np.append(0, np.cumsum(jumps)).astype(np.int64), self.shares)
+        shares = self.shares
+        if shares is None or (size := float(1 / (shares @ shares))) > 0.9 * n:
+            return n
+        gaps = np.diff(self.values)
+        near = np.minimum(gaps[1:], gaps[:-1])
+        ratios = np.minimum(np.maximum(gaps[1:], gaps[:-1]), 4.5 * near) / near
+        if np.sum(shares[1:-1] * (np.abs(ratios - np.rint(ratios)) < 0.15)) < 0.45:
+            return size  # not on a lattice, even a warped one, so ties are no accident
+        steps = sliding_window_view(np.pad(gaps, 2, "edge"), 5).min(axis=1)
+        places = np.cumsum(np.rint(np.minimum(gaps, 4 * steps) / steps)).astype(np.int64)
         # Third differences remove a smooth density, and multiply the noise's variance by 20.
-        ragged = np.convolve(masses, (1, -3, 3, -1))
-        return float(20 / (ragged @ ragged))
+        ragged = np.convolve(np.bincount(np.append(0, places), shares), (1, -3, 3, -1))
+        size = float(20 / (ragged @ ragged))
+        return size if size < 0.7 * n else n
 
 
 def seems_untied(sample: Sample, axis: int = 0) -> bool:
@@ -103,3 +112,8 @@ def _step(distinct: Floats, repeats: Floats) -> float:
         distinct = distinct[tied]
     gaps = np.sort(distinct[1:] - distinct[:-1])
     return float(gaps[(len(gaps) - 1) // 4])
+
+
+def _beside(shares: Floats) -> Floats:
+    padded = np.concatenate([[0], shares, [0]])
+    return np.asarray(np.maximum(padded[:-2], padded[2:]))

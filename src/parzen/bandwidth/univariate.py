@@ -9,60 +9,37 @@ from parzen.bandwidth import plugin, rules, validation
 from parzen.bandwidth.line import Line
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.search import lowest_dip, refine_minimum
-from parzen.bandwidth.selection import Curve
 from parzen.bandwidth.ties import distinct_values, seems_untied
 
-Solver = Callable[[Line], float | None]
+_EQUATIONS = {"sj": (plugin.sj, plugin.sj_equation), "isj": (plugin.isj, plugin.isj_equation)}
+_CRITERIA = {
+    "lscv": (validation.lscv_scores, "least-squares cross-validation"),
+    "bcv": (validation.bcv_scores, "biased cross-validation"),
+}
 
 
-def each_axis(select: Callable[[Problem], float]) -> Callable[[Problem], Floats]:
-    """A 1-D selector on each axis alone, widened for the dimension as for normal data."""
-
-    def selector(problem: Problem) -> Floats:
-        n, dim = problem.sample.n_effective, problem.sample.dim
-        if dim == 1:
-            return np.array([[select(problem)]])
-        widths = np.diag([select(problem.along(axis)) for axis in range(dim)])
-        return widths * (rules.normal_ratio(n, dim) / rules.normal_ratio(n, 1))
-
-    return selector
+def select(problem: Problem, name: str) -> Floats:
+    """A 1-D selector; above 1-D, on each axis alone, widened as it would be for normal data."""
+    n, dim = problem.sample.n_effective, problem.sample.dim
+    if dim == 1:
+        return np.array([[_select(problem, name)]])
+    widths = np.diag([_select(problem.along(axis), name) for axis in range(dim)])
+    return widths * (rules.normal_ratio(n, dim) / rules.normal_ratio(n, 1))
 
 
-def solved_by(solver: Solver) -> Callable[[Problem], Floats]:
-    return each_axis(lambda problem: _select(problem, solver))
-
-
-def sj(line: Line) -> float | None:
-    root = plugin.sj(line)
-    _record_equation(line, plugin.sj_equation(line), root)
-    return root
-
-
-def isj(line: Line) -> float | None:
-    root = plugin.isj(line)
-    _record_equation(line, plugin.isj_equation(line), root)
-    return root
-
-
-def lscv(line: Line) -> float | None:
-    return _minimise(line, validation.lscv_scores, "least-squares cross-validation")
-
-
-def bcv(line: Line) -> float | None:
-    return _minimise(line, validation.bcv_scores, "biased cross-validation")
-
-
-def _select(problem: Problem, solver: Solver) -> float:
+def _select(problem: Problem, name: str) -> float:
     sample = problem.sample
     distinct = None if seems_untied(sample) else distinct_values(sample)
     line = Line(problem, distinct, sample.n_effective)
-    found = solver(line)
-    if found is None and distinct and (flat := distinct.flattened(line.n)) is not distinct:
-        problem.note(rules.POINT_MASSES)
-        line = Line(problem, flat, line.n)
-        found = solver(line)
-    # With many rows to each step, there is no answer because the criterion chases the ties.
-    coarse = line.step > 0.05 * line.reference and line.step * line.n > 4
+    found = _solve(line, name)
+    # On well-filled steps, no solution means that the criterion has run down to the floor.
+    coarse = line.step > 0.1 * line.reference and line.step * line.n > 4
+    if found is None and not coarse:
+        distinct = distinct or distinct_values(sample)
+        if distinct.step:
+            problem.note(rules.POINT_MASSES)
+            line = Line.without_heaps(problem, distinct)
+            found = _solve(line, name)
     if found is None and not coarse:
         problem.note("The criterion has no solution here, so this is Silverman's rule of thumb.")
         found = 0.9 * line.n**-0.2
@@ -70,24 +47,27 @@ def _select(problem: Problem, solver: Solver) -> float:
     return problem.floored(width, line.step * line.unit, 0.5)
 
 
+def _solve(line: Line, name: str) -> float | None:
+    if name in _CRITERIA:
+        return _minimise(line, *_CRITERIA[name])
+    if name not in _EQUATIONS:
+        return plugin.dpi(line)
+    solve, make_equation = _EQUATIONS[name]
+    root, equation = solve(line), make_equation(line)
+    rungs = (root or line.reference) * np.exp2(np.linspace(-2, 2, 17))
+    values = np.array([equation(h) for h in rungs.tolist()])
+    line.record(rungs, values, "log(implied bandwidth / bandwidth)")
+    return root
+
+
 def _minimise(line: Line, score: Callable[[Line, Floats], Floats], label: str) -> float | None:
     rungs = line.rungs(line.most, line.step / 2, 6)
     # One more rung close to the top shows whether the criterion has turned just before it.
     rungs = np.insert(rungs, -1, 0.995 * rungs[-1])
     values = score(line, rungs)
-    _record(line, rungs, values / line.unit, label)
+    line.record(rungs, values / line.unit, label)
     if (best := lowest_dip(values)) == 0:
         return None
     if best == len(rungs) - 1:
         line.problem.note(rules.WIDEST)
     return refine_minimum(lambda h: float(score(line, np.array((h,)))[0]), rungs, values, best)
-
-
-def _record_equation(line: Line, equation: Callable[[float], float], root: float | None) -> None:
-    rungs = (root or line.reference) * np.exp2(np.linspace(-2, 2, 17))
-    values = np.array([equation(h) for h in rungs.tolist()])
-    _record(line, rungs, values, "log(implied bandwidth / bandwidth)")
-
-
-def _record(line: Line, rungs: Floats, values: Floats, label: str) -> None:
-    line.problem.curves.append(Curve(rungs * line.unit * line.problem.kernel_ratio, values, label))

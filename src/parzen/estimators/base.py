@@ -7,6 +7,7 @@ infinite queries. A subclass implements the underscored hooks on finite (m, dim)
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -108,7 +109,7 @@ class Density(ABC):
         if len(lows) != len(highs) and 1 not in (len(lows), len(highs)):
             raise InputError(f"low has {len(lows)} rows and high {len(highs)}; make them equal.")
         lows, highs = np.broadcast_arrays(lows, highs)
-        if (lows > highs).any():
+        if (lows > (highs := self._ordered(lows, highs))).any():
             raise InputError("low is above high; swap them.")
         known = ~(np.isnan(lows) | np.isnan(highs)).any(axis=1)
         mass = np.full(len(lows), np.nan)
@@ -287,6 +288,10 @@ class Density(ABC):
         """The mass of boxes with (m, dim) corners, which may be infinite."""
         raise self._meaningless("probability")
 
+    def _ordered(self, low: Floats, high: Floats) -> Floats:
+        """`high`, taken round once more where that puts it past `low` on a circle."""
+        return high
+
     def _draw(self, size: int, rng: np.random.Generator) -> Floats:
         raise self._meaningless("sample")
 
@@ -317,15 +322,11 @@ class Density(ABC):
         if self.dim == 1:
             nodes = self._default_axes()[0][0]
             return levels_on_line(self._pdf, lambda x: self._tail(x, False), nodes, masses)
-        if self.dim <= 3 and (axes := self._even_axes()):
-            return levels_on_grid(self._on_grid, axes, masses)
+        with suppress(InputError):  # no grid may resolve the estimate
+            if self.dim <= 3 and (nodes_and_even := self._default_axes())[1]:
+                return levels_on_grid(self._on_grid, nodes_and_even[0], masses)
         draws = self._draw(1 << (18 if self.dim <= 3 else 15), np.random.default_rng(0))
         return np.asarray(np.quantile(self._pdf(frozen(draws)), 1 - masses))
-
-    def _even_axes(self) -> list[Floats] | None:
-        """Even nodes that resolve the whole estimate, if a modest number do."""
-        axes, even = self._default_axes()
-        return axes if even else None
 
     def _replicates(self, points: Floats, resamples: int, rng: np.random.Generator) -> Floats:
         """(resamples, m) densities, each from a bootstrap resample of the observations."""

@@ -1,6 +1,7 @@
 """Kernel density estimates: the mean of one kernel for each row."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,15 +11,24 @@ from parzen.arrays import Floats, frozen
 from parzen.bandwidth import statistics
 from parzen.bandwidth.resolve import GIVEN, resolve_bandwidth
 from parzen.bandwidth.selection import axis_deviations
+from parzen.errors import InputError, positive
+from parzen.estimators import slices
+from parzen.estimators.bands import resampled_weights
 from parzen.estimators.base import Density
+from parzen.estimators.climb import Terrain
 from parzen.estimators.coverage import Margin, covering_axes
+from parzen.estimators.domain import GAMMA, NATIVE_KERNELS, Domain, read_domain
+from parzen.estimators.folded import Folded
 from parzen.estimators.quantiles import Distribution
+from parzen.estimators.rows import Rows
+from parzen.estimators.shapes import Shape
 from parzen.inputs.sample import Sample, read_sample
 from parzen.kernels import get_kernel
 from parzen.sums.kernel_sum import RELATIVE, KernelSum
 from parzen.sums.options import check_algorithm, check_tol
 
 _LANDMARKS = 32
+_MOST_RESAMPLED = 4096  # past this many rows, the bootstrap resamples small cells of them
 
 
 def kde(
@@ -30,8 +40,14 @@ def kde(
     adjust: float = 1.0,
     kernel: Any = "gaussian",
     product: bool = False,
+    shape: float | None = None,
     weights: Any = None,
     counts: Any = None,
+    bounds: Any = None,
+    boundary: str = "linear",
+    period: Any = None,
+    adaptive: bool = False,
+    debias: bool = False,
     missing: str = "raise",
     tol: float = 1e-6,
     algorithm: str = "auto",
@@ -47,32 +63,90 @@ def kde(
         adjust: Multiplies the width, however it was set.
         kernel: A kernel's name, or a function that is an even 1-D density.
         product: Above 1-D, multiply 1-D kernels in place of a radial one.
+        shape: The gamma kernel's shape, which sets its width; cross-validated by default.
         weights: Each row's relative importance.
         counts: How many times each row was observed.
+        bounds: `(low, high)` with None for an open side; above 1-D, one pair an axis.
+        boundary: "linear" keeps the density's slope at a bound, "reflect" makes it flat, and
+            "log" estimates on the log of the distance to it, where the bandwidth then applies.
+        period: Makes an axis a circle of this length; above 1-D, None for the other axes.
+        adaptive: Widen each row's kernel where rows are sparse, and narrow it where dense.
+        debias: Move and reweight the kernels to undo the flattening of peaks and valleys.
         missing: "raise", or "drop" to leave out the rows with a missing value.
         tol: The error allowed, as a fraction of the peak; logs and tails get 100 times this as
             a relative error. 0 is the exact sum.
         algorithm: "auto", "lattice", "sweep", "tree" or "direct".
         threads: How many cores to use; all by default.
     """
-    shape, tol = get_kernel(kernel), check_tol(tol)
+    native = kernel.casefold() if isinstance(kernel, str) and kernel != "gaussian" else ""
+    native = native if native in NATIVE_KERNELS else ""
+    profile, tol = get_kernel("gaussian" if native else kernel, NATIVE_KERNELS), check_tol(tol)
     sample = read_sample(data, weights=weights, counts=counts, missing=missing, threads=threads)
-    algorithm = check_algorithm(algorithm, shape, sample.dim)
-    factor, method, note = resolve_bandwidth(
-        data,
-        sample,
-        bandwidth=bandwidth,
-        radius=radius,
-        covariance=covariance,
-        adjust=adjust,
-        kernel=shape,
-        product=product,
-        threads=threads,
-    )
+    algorithm = check_algorithm(algorithm, profile, sample.dim)
+    adaptive, debias = _flag("adaptive", adaptive), _flag("debias", debias)
+    domain, inner = None, sample
+    if bounds is not None or period is not None or boundary != "linear" or native:
+        domain = read_domain(sample, bounds, boundary, period, native)
+        if domain.warped.any():
+            inner, bounds = domain.inner_sample(sample), [None] * sample.dim
+
+    unset = bandwidth is None and radius is None and covariance is None
+    if domain and native == GAMMA:
+        factor, method, note = _gamma_factor(sample, domain, shape, unset, adjust, threads)
+    elif shape is not None:
+        raise InputError(f"shape is {shape!r}, but only kernel='gamma' has one; leave it out.")
+    else:
+        factor, method, note = resolve_bandwidth(
+            data,
+            inner,
+            bandwidth=bandwidth,
+            radius=radius,
+            covariance=covariance,
+            adjust=adjust,
+            kernel=profile,
+            product=product,
+            bounds=bounds,
+            period=period,
+            threads=threads,
+        )
     sums = KernelSum(
-        sample, shape, factor, product=product, tol=tol, algorithm=algorithm, threads=threads
+        sample, profile, factor, product=product, tol=tol, algorithm=algorithm, threads=threads
     )
-    return KDE(sums, method, note)
+    if not (adaptive or debias or (domain and np.isfinite(domain.ends).any())):
+        return KDE(sums, method, note)
+
+    from parzen.estimators.composite import CompositeKDE
+    from parzen.estimators.tuning import widening
+
+    domain = domain or Domain.open(sample.dim)
+    if method == "auto" and (adaptive or debias):
+        unadjusted = sums.like(sample, factor / adjust)
+        sums = sums.like(sample, factor * widening(unadjusted, domain, adaptive, debias))
+    domain.check_widths(axis_deviations(sums.factor))
+    return CompositeKDE(sums, None, domain, method, note, adaptive, debias)
+
+
+def _flag(argument: str, value: object) -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise InputError(f"{argument} is {value!r}; give True or False.")
+
+
+def _gamma_factor(
+    sample: Sample, domain: Domain, shape: object, unset: bool, adjust: float, threads: int | None
+) -> tuple[Floats, str, str]:
+    from parzen.estimators.tuning import gamma_width
+
+    if not unset:
+        raise InputError(
+            "The gamma kernel has no one bandwidth: about a value x, its standard deviation is "
+            "x / sqrt(shape). Give shape, or nothing to have it cross-validated."
+        )
+    if shape is None:
+        (width, note), method = gamma_width(sample, domain, threads), "mlcv"
+    else:
+        width, note, method = positive("shape", shape) ** -0.5, "", GIVEN
+    return np.array([[width * positive("adjust", adjust)]]), method, note
 
 
 class KDE(Density):
@@ -95,6 +169,26 @@ class KDE(Density):
     @property
     def kernel(self) -> str:
         return self._sums.kernel.name
+
+    @property
+    def shape(self) -> float | None:
+        """The gamma kernel's shape; None for any other kernel."""
+        return None
+
+    @property
+    def bounds(self) -> Any:
+        """`(low, high)` with None where open, or one pair an axis; on a circle, one turn."""
+        pairs = [
+            tuple(unit.decode(np.array(end))[()] if math.isfinite(end) else None for end in ends)
+            for unit, ends in zip(self._space.units, self._domain.ends, strict=True)
+        ]
+        return pairs[0] if self.dim == 1 else pairs
+
+    @property
+    def period(self) -> Any:
+        """The length of the circle, or None; above 1-D, one for each axis."""
+        periods = [p if p < math.inf else None for p in self._domain.periods.tolist()]
+        return periods[0] if self.dim == 1 else periods
 
     @property
     def tol(self) -> float:
@@ -143,6 +237,57 @@ class KDE(Density):
         spread = statistics.standard_deviations(self._sample) ** 2 * (1 - 1 / self.n_effective)
         return statistics.mean(self._sample), spread + self._deviations**2
 
+    def _log_gradient(self, points: Floats) -> Floats:
+        return self._sums.log_gradient(points)
+
+    def _gradient(self, points: Floats) -> Floats:
+        return np.exp(self._logpdf(points))[:, None] * self._log_gradient(points)
+
+    def _modes(self) -> Floats:
+        if self.kernel == "uniform":
+            raise InputError("The uniform kernel makes flat steps, not peaks; use another kernel.")
+        terrain, rows = self._terrain, self._kernels
+        starts, widths = rows.centres, rows.all_scales / rows.all_scales.min()
+        chosen = terrain.cells(starts, widths / 2)[0]
+        starts, widths = starts[chosen], widths[chosen]
+        if self.dim == 1:
+            # Where kernels overlap, a peak may rise that no row climbs to.
+            nodes = self._default_axes()[0][0]
+            rises = np.diff(self._logpdf(frozen(nodes[:, None])).clip(-1e308)) > 0
+            tops = nodes[1:-1][rises[:-1] & ~rises[1:], None]
+            starts = np.concatenate([starts, self._domain.to_inner(tops)])
+            widths = np.append(widths, np.ones(len(tops)))
+        return self._domain.from_inner(terrain.climb(starts, widths)[0])
+
+    def _replicates(self, points: Floats, resamples: int, rng: np.random.Generator) -> Floats:
+        return np.array([each._pdf(points) for each in self._resamples(resamples, rng)])
+
+    def _resamples(self, count: int, rng: np.random.Generator) -> Iterator["KDE"]:
+        """The estimate, at this bandwidth, on each of `count` bootstrap resamples."""
+        sample, sums, domain = self._sample, self._sums, self._domain
+        points, groups = sample.points, None
+        if len(points) > _MOST_RESAMPLED:
+            inner, weights = domain.to_inner(points), Rows.of(sample).all_weights
+            groups = self._terrain.cells(inner, 1 / (16 if self.dim == 1 else 4))[1]
+            totals = [np.bincount(groups, weights * column) for column in (inner - inner[0]).T]
+            centres = np.transpose(totals / np.bincount(groups, weights)) + inner[0]
+            points = domain.confine(domain.from_inner(centres))
+        for weights in resampled_weights(sample, count, rng, groups):
+            drawn = np.flatnonzero(weights)
+            yield self._refit(sums.like(Sample.of(points[drawn], weights[drawn]), sums.factor))
+
+    def _refit(self, sums: KernelSum) -> "KDE":
+        return KDE(sums)
+
+    def _marginal(self, axes: list[int]) -> "KDE":
+        return self._slice(*slices.marginal(self._model, self._sample, axes))
+
+    def _conditional(self, free: list[int], fixed: list[int], values: Floats) -> "KDE":
+        return self._slice(*slices.conditional(self._model, self._sample, free, fixed, values))
+
+    def _slice(self, shape: Shape, rows: Rows, sample: Sample) -> "KDE":
+        return KDE(shape.sums.like(sample, shape.sums.factor), self._method, self.note)
+
     def _extent(self) -> Floats:
         reach = self._deviations * self._sums.kernel.reach(self.dim, self._sums.product)
         return np.array([self._sample.low - reach, self._sample.high + reach]).T
@@ -151,11 +296,8 @@ class KDE(Density):
         return self._deviations
 
     def _default_axes(self) -> tuple[list[Floats], bool]:
-        # A tilted kernel is narrower along a grid line than its shadow on the axis.
-        shape = self._sums.factor / self._deviations[:, None]
-        steps = self._deviations / axis_deviations(np.linalg.inv(shape).T)
         smooth = self.kernel == "gaussian"
-        return covering_axes(self._extent(), steps, self._margin, self._on_grid, smooth)
+        return covering_axes(self._extent(), self._steps, self._margin, self._on_grid, smooth)
 
     def _margin(self, axis: int) -> Margin:
         sums = self._sums
@@ -175,3 +317,26 @@ class KDE(Density):
     @cached_property
     def _deviations(self) -> Floats:
         return frozen(axis_deviations(self._sums.factor))
+
+    @property
+    def _steps(self) -> Floats:
+        """A tilted kernel is narrower along a grid line than its shadow on the axis."""
+        shape = self._sums.factor / self._deviations[:, None]
+        return self._deviations / axis_deviations(np.linalg.inv(shape).T)
+
+    @property
+    def _terrain(self) -> Terrain:
+        sums = self._sums
+        return Terrain(sums.logpdf, sums.log_gradient, sums.factor, self.kernel == "gaussian")
+
+    @cached_property
+    def _domain(self) -> Domain:
+        return Domain.open(self.dim)
+
+    @cached_property
+    def _kernels(self) -> Rows:
+        return Rows.of(self._sample)
+
+    @cached_property
+    def _model(self) -> Folded:
+        return Folded(Shape(self._sums, self._domain), self._kernels, self.tol)

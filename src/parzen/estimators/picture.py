@@ -54,10 +54,9 @@ def layer_of(
     if limits is None and layer.dim == 2 and not layer.binned:
         layer = _sharpened(density, layer)
     if layer.dim == 2:
-        with suppress(
-            InputError, AttributeError
-        ):  # an estimate of infinite mass gets plain contours
-            layer = replace(layer, levels={mass: density.threshold(mass) for mass in masses})
+        with suppress(InputError):  # an estimate of infinite mass gets plain contours
+            levels = density.threshold(masses).tolist() if len(masses) else []
+            layer = replace(layer, levels=dict(zip(masses, levels, strict=True)))
     sample = density._rows()
     # Marks of equal weight would misrepresent rows of unequal weight.
     if rug and sample is not None and sample.weights is None and not layer.binned:

@@ -58,16 +58,16 @@ class Source(ABC):
 
     def run(self, query: str) -> list[tuple[Any, ...]]:
         """The result of a statement on this file's rows; `query` stops short of its FROM."""
-        return self._attempt(query, Connection.fetchall)
+        return self._attempt(query, lambda whole: self.connection.execute(whole).fetchall())
 
     def fetch(self, query: str) -> dict[str, Array]:
-        """As `run`, but as columns."""
-        return self._attempt(query, Connection.fetchnumpy)
+        """As `run`, but as columns. A relation fetches them on all threads."""
+        return self._attempt(query, lambda whole: self.connection.sql(whole).fetchnumpy())
 
-    def _attempt(self, query: str, collect: Callable[[Connection], T]) -> T:
+    def _attempt(self, query: str, collect: Callable[[str], T]) -> T:
         while True:
             try:
-                return collect(self.connection.execute(f"{query} FROM {self.relation}"))
+                return collect(f"{query} FROM {self.relation}")
             except duckdb.InterruptException as error:
                 raise KeyboardInterrupt from error
             except duckdb.Error as error:

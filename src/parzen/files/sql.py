@@ -17,6 +17,8 @@ def connect(scratch: Path) -> Connection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
+            # It would work out a cell's costly second readings for every row, needed or not.
+            "disabled_optimizers": "common_subexpressions",
             "python_enable_replacements": False,
             "temp_directory": str(scratch / "spill"),
         }

@@ -30,7 +30,13 @@ class UnboundedKernel(_Builtin):
         self.name, self.code, self.power = name, code, power
 
     def profile(self, distance: Floats) -> Floats:
-        return np.exp(-(np.abs(distance) ** self.power) / self.power)
+        return np.exp(self.log_profile(distance))
+
+    def log_profile(self, distance: Floats) -> Floats:
+        return -(np.abs(distance) ** self.power) / self.power
+
+    def distance_at(self, depth: float) -> float:
+        return float((self.power * depth) ** (1 / self.power))
 
     def tail(self, distance: Floats) -> Floats:
         if self.code == profiles.GAUSSIAN:

@@ -31,6 +31,19 @@ class Kernel(ABC):
     def draw_distances(self, rng: np.random.Generator, size: int, dim: int) -> Floats:
         """Distances from the centre of random draws in `dim` dimensions."""
 
+    def log_profile(self, distance: Floats) -> Floats:
+        """log(k(distance) / k(0)). A compact kernel's edge is open, to a few ulps."""
+        with np.errstate(divide="ignore"):
+            logs = np.log(self.profile(distance) / self.profile(np.zeros(1)))
+        return np.where(distance < 1 - 1e-13, logs, -math.inf) if self.compact else logs
+
+    def distance_at(self, depth: float) -> float:
+        """A distance past which `log_profile` stays below -`depth`."""
+        if self.compact:
+            return 1.0
+        distances = np.exp2(np.arange(-40, 200, 1 / 8))
+        return float(distances[self.log_profile(distances) > -depth].max() * 2 ** (1 / 8))
+
     def log_mass(self, dim: int, product: bool = False) -> float:
         """The log of the profile's integral over `dim` dimensions."""
         if product:

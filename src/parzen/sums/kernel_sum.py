@@ -20,7 +20,7 @@ from parzen.sums.blocks import Window
 from parzen.sums.exponential import ExponentialSweep
 from parzen.sums.lattice import SMALLEST_TOL, Lattice
 from parzen.sums.nodes import evaluate_on_nodes
-from parzen.sums.options import check_algorithm, check_tol
+from parzen.sums.options import check_algorithm, check_tol, usable_algorithms
 from parzen.sums.plain import Plain
 from parzen.sums.pointwise import AMORTISED_QUERIES, Pointwise
 from parzen.sums.sweep import CompactSweep
@@ -86,6 +86,37 @@ class KernelSum:
     def logpdf(self, queries: Floats) -> Floats:
         logs = self._log_sums(queries)
         return np.add(logs, self._log_scale, out=logs)
+
+    def like(
+        self, sample: Sample, factor: Floats, kernel: Kernel | None = None, tol: float | None = None
+    ) -> "KernelSum":
+        """Another sum with these options, as far as they serve it."""
+        kernel, tol = kernel or self.kernel, self.tol if tol is None else tol
+        serves = self.algorithm in usable_algorithms(kernel, sample.dim)
+        algorithm = self.algorithm if serves else "auto"
+        options = {"product": self.product, "algorithm": algorithm, "threads": self.threads}
+        return type(self)(sample, kernel, factor, tol=tol, **options)  # type: ignore[arg-type]
+
+    @property
+    def log_peak(self) -> float:
+        """The log of one normalised kernel at its centre."""
+        return self._log_scale + math.log(self._total)
+
+    def axis_reach(self, depth: float) -> float:
+        """How far along the first axis a kernel's log takes to fall by `depth`."""
+        unit = self.kernel.unit(self.sample.dim, self.product)
+        return float(self.factor[0, 0]) * unit * self.kernel.distance_at(depth)
+
+    def rough(self, queries: Floats) -> tuple[Floats, float]:
+        """The density over one kernel's peak, and a floor; the error is relative to their sum."""
+        if lattice := self._lattice(len(queries), relative=True):
+            sums, floor = lattice.sums(frozen(queries)), lattice.floor
+        elif self.kernel.code < 0 or self._sweeps(len(queries)):
+            sums, floor = _exp(self._log_sums(queries)), 0.0
+        else:
+            floor = self._total / (64 * len(self.sample.points))
+            sums = self._pointwise.sums(queries, RELATIVE * self.tol / 4, floor)
+        return np.multiply(sums, 1 / self._total, out=sums), floor / self._total
 
     def on_grid(self, axes: list[Floats]) -> Floats:
         """The density at every combination of `axes`."""

@@ -184,7 +184,9 @@ def _correlate(values: Floats, shares: Floats, cell: float, octaves: int) -> Flo
 
 
 @compiled
-def _hermite_sums(table: Floats, finest: float, scales: Floats, orders: int, lags: Floats) -> Floats:
+def _hermite_sums(
+    table: Floats, finest: float, scales: Floats, orders: int, lags: Floats
+) -> Floats:
     """The sums of `PairSums.at`, or none if the table lacks an octave."""
     sums = np.zeros((len(scales), orders))
     for index in range(len(scales)):

@@ -45,6 +45,8 @@ def command(
     if bins and edges:
         raise InputError("--bins and --edges each set the bins; give only one.")
     asked: Any = [values.numbers(text, "--edges") for text in edges or ()] or None
+    if any(len(axis) < 2 or None in axis for axis in asked or ()):
+        raise InputError("--edges needs two or more values with commas between, as in 0,1,5.")
     arguments = given(
         bins=values.number_or_name(bins, "--bins") if asked is None else asked,
         width=values.per_axis(width, "--width"),

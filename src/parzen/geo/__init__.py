@@ -1,0 +1,1 @@
+"""Heat maps of points and lines, in real units."""
