@@ -44,7 +44,10 @@ def whole_process():
             engines = ("c", "pyarrow")
             (ours, _), *peers = race(
                 partial(run, *PARZEN, "kde", path, "-c", column, "-o", out),
-                *(partial(run, sys.executable, "-c", SCRIPT, path, column, e, out) for e in engines),
+                *(
+                    partial(run, sys.executable, "-c", SCRIPT, path, column, e, out)
+                    for e in engines
+                ),
                 budget=4,
             )
             times = dict(zip(engines, (seconds for seconds, _ in peers), strict=True))

@@ -3,8 +3,9 @@
 import itertools
 
 import numpy as np
-import reference
 from scipy import integrate, optimize, special, stats
+
+import reference
 
 COPIES = range(-4, 5)
 
@@ -41,10 +42,14 @@ class Estimate:
         self.weights = np.ones(len(data)) if weights is None else np.array(weights, float)
         self.sources, self.data = np.arange(len(data)), data
         self.tilts = np.ones((len(data), self.dim, 2))
+        if adaptive:
+            logs = self.pilot(width=2.5).logpdf(self.centres)
+            # The variance's multiplier.
+            wanted = np.maximum(np.exp(np.average(logs, weights=self.weights) - logs), 1)
         if debias:
             self.sharpen(boundary)
         if adaptive:
-            self.adapt()
+            self.adapt(wanted)
         if boundary == "linear":
             self.tilt()
 
@@ -58,15 +63,13 @@ class Estimate:
             z[:, k] = (x[:, k] - self.ends[k, 0]) % np.ptp(self.ends[k]) + self.ends[k, 0]
         return z, stretch
 
-    def pilot(self, boundary="reflect", width=1.0, mirrored=True):
+    def pilot(self, width=1.0, mirrored=True):
         ends = self.ends.copy()
         ends[self.logged + ([] if mirrored else self.mirrored)] = -np.inf, np.inf
-        options = {"weights": self.weights, "boundary": boundary}
+        options = {"weights": self.weights, "boundary": "reflect"}
         return Estimate(self.centres, self.h * width, ends, self.circles, **options)
 
-    def adapt(self):
-        logs = self.pilot().logpdf(self.centres)
-        wanted = np.exp(np.average(logs, weights=self.weights) - logs)  # the variance's multiplier
+    def adapt(self, wanted):
         lower = 2 ** np.floor(np.log2(wanted))
         upper_share = wanted / lower - 1
         self.scales = np.sqrt(np.append(lower, 2 * lower))
@@ -76,7 +79,33 @@ class Estimate:
         )
 
     def sharpen(self, boundary):
-        pass
+        x, weights = self.centres, self.weights
+
+        def fade(at):
+            share = np.ones(at.shape)
+            for k in self.mirrored if boundary == "linear" else ():
+                gaps = np.abs(at[:, k, None] - self.ends[k]).min(axis=1)
+                t = np.clip((gaps / self.h[k] - 1.5) / 3, 0, 1)
+                share[:, k] = 3 * t**2 - 2 * t**3
+            return share
+
+        for _ in range(2):
+            pilot, nudges = self.pilot(), 1e-5 * np.eye(self.dim)
+            rises = [
+                special.logsumexp([pilot.log_terms(x + e), pilot.log_terms(x - e)], axis=2)
+                for e in nudges
+            ]
+            steps = np.transpose([up - down for up, down in rises]) / 2e-5 * self.h**2 / 2
+            self.centres = self.inner_only(x + steps * fade(x))
+            fading = (fade(x + 1e-7) - fade(x - 1e-7)) / 2e-7
+            self.weights = weights * np.exp(np.clip((steps * fading).sum(axis=1), -1, 1))
+        if self.kernel == "gamma":
+            self.centres = self.centres + self.h**2 / 2
+
+    def inner_only(self, z):
+        for k in self.circles:
+            z[:, k] = (z[:, k] - self.ends[k, 0]) % np.ptp(self.ends[k]) + self.ends[k, 0]
+        return z
 
     def tilt(self):
         pilot = self.pilot(mirrored=False)

@@ -31,7 +31,9 @@ def test_knn_and_ensemble_equal_the_library(run):
     np.testing.assert_allclose(table["density"], parzen.knn(WAITING, k=30).pdf([55, 80.5]))
     options = "--subsets", "5", "--subset-size", "40", "--disjoint", "--seed", "3", "-b", "scott"
     table = run("ensemble", *options, "--at", "55,80", "--band", "0.9").table()
-    fit = parzen.ensemble(WAITING, subsets=5, subset_size=40, disjoint=True, rng=3, bandwidth="scott")
+    fit = parzen.ensemble(
+        WAITING, subsets=5, subset_size=40, disjoint=True, rng=3, bandwidth="scott"
+    )
     np.testing.assert_allclose(table["density"], fit.pdf([55, 80]))
     np.testing.assert_allclose(table["upper"], fit.band([55, 80], 0.9).upper)
 

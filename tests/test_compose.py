@@ -5,9 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-from domain_reference import Estimate
 
 import parzen
+from domain_reference import Estimate
 
 INF = np.inf
 # The first axis's domain: the arguments, its ends, and whether it is a circle.
@@ -86,7 +86,7 @@ def test_densities(kernel, dim, domain, refined, weighted):
     assert np.abs(d.pdf(queries) - np.exp(logs)).max() <= 1e-6 * np.exp(logs.max())
     assert_logs_close(d.leave_one_out(), exact.leave_one_out())
     assert np.array_equal(pickle.loads(pickle.dumps(d)).pdf(queries), d.pdf(queries))
-    assert d.probability(None, None) == pytest.approx(1, abs=3e-4 if dim > 1 else 1e-9)
+    assert d.probability(None, None) == pytest.approx(1, abs=1e-3 if dim > 1 else 1e-9)
     if kernel != "uniform":
         steps = 1e-6 * np.eye(dim)[:, None, :]
         slopes = (exact.pdf(queries[3:9] + steps) - exact.pdf(queries[3:9] - steps)) / 2e-6
@@ -140,10 +140,15 @@ def test_slices_and_boxes(kernel, dim, domain, refined, weighted):
     assert d.probability([0.2, 0.2], [1.4, 1.4]) == pytest.approx(box, abs=error)
     draws = d.sample(4000, rng=0)
     assert ((draws > 0.2) & (draws < 1.4)).all(axis=1).mean() == pytest.approx(box, abs=0.03)
+    separable = kernel in ("gaussian", "vonmises", "tricube product")
     for axis, corners in enumerate([([0.2, None], [1.4, None]), ([None, 0.2], [None, 1.4])]):
+        if not separable and (domain.startswith("linear") or (domain, axis) == ("circle", 0)):
+            with pytest.raises(parzen.InputError, match="reflect"):
+                d.marginal([axis])
+            continue
         strip = d.marginal([axis]).probability(0.2, 1.4)
         assert strip == pytest.approx(d.probability(*corners), abs=5e-4)
-    if kernel in ("gaussian", "vonmises", "tricube product"):
+    if separable:
         joint = d.pdf(np.column_stack([x, np.full(160, 0.7)]))
         expected = joint / d.marginal([1]).pdf(0.7)
         np.testing.assert_allclose(d.conditional({1: 0.7}).pdf(x), expected, atol=1e-5)

@@ -66,7 +66,9 @@ def test_lines_are_the_kernel_integrated_along_them(kernel):
     segments = np.array([[0, 0, 9, 4], [1, 1, 1.4, 0.7], [2, 0, 2, 1e-7]]).reshape(3, 2, 2)
     weights = np.array([1, 3, 1e7])
     width = {"radius": 1} if kernel in COMPACT else {"bandwidth": 3**0.5 if kernel[0] == "e" else 1}
-    heat = parzen.heatmap(shapely.linestrings(segments), weights=weights, kernel=kernel, cell=1, **width)
+    heat = parzen.heatmap(
+        shapely.linestrings(segments), weights=weights, kernel=kernel, cell=1, **width
+    )
     edge = 1 if kernel in COMPACT else 40
 
     def profile(r):
@@ -175,12 +177,16 @@ def test_coarse_cells_hold_their_means(cell):
     if cell < 14:
         fine = parzen.heatmap(x=x, y=y, radius=1, cell=0.02, extent=extent, quantity="counts")
         side = len(coarse.values)
-        assert_near(coarse.values, fine.values.reshape(side, 700 // side, side, -1).sum((1, 3)), 1e-3)
+        assert_near(
+            coarse.values, fine.values.reshape(side, 700 // side, side, -1).sum((1, 3)), 1e-3
+        )
 
 
 @pytest.mark.parametrize("radius", ["1m", "30km", "300km"])
 def test_coarse_cells_lose_nothing_at_poles_and_seams(radius):
-    heat = parzen.heatmap(lon=[0, 180, -180, 33], lat=[90, 0, -89.9, -90], radius=radius, cell="2deg")
+    heat = parzen.heatmap(
+        lon=[0, 180, -180, 33], lat=[90, 0, -89.9, -90], radius=radius, cell="2deg"
+    )
     assert heat.total == pytest.approx(4, rel=1e-6)
 
 
@@ -216,9 +222,11 @@ def test_units():
     assert (shares.values * shares.cell_areas).sum() == pytest.approx(1, rel=1e-5)
 
 
-@pytest.mark.parametrize(("radius", "cell"), [(2, 0.1), (0.3, 0.5), (np.linspace(0.1, 3, 500), 0.2)])
+@pytest.mark.parametrize(
+    ("radius", "cell"), [(2, 0.1), (0.3, 0.5), (np.linspace(0.1, 3, 500), 0.2)]
+)
 def test_a_mask_keeps_the_total(radius, cell):
-    area = shapely.Point(0, 0).buffer(5) - shapely.box(0, 0, 1.3, 9)
+    area = shapely.Point(0, 0).buffer(5) - shapely.box(0, 0, 1.33, 9)
     x, y = np.random.default_rng(1).uniform(-5, 5, (2, 500))
     heat = parzen.heatmap(x=x, y=y, radius=radius, cell=cell, mask=area)
     inside = shapely.contains_xy(area, x, y).sum()

@@ -51,7 +51,7 @@ def test_matches_r_with_a_full_covariance(name):
         (np.array([10, 20, 30, 120], np.uint8), {"bandwidth": 10}, np.uint8(20), 0.022072),
         ([[0, 0]], {"kernel": "cosine", "radius": 1}, [0, 0], 0.687985),
         ([[0] * 4], {"kernel": "cosine", "radius": 1}, [0] * 4, 0.683859),
-        ([0, 1, 2], {"kernel": "epanechnikov", "radius": 1}, 0.5, 0.375 * 4 / 3),
+        ([0, 1, 2], {"kernel": "epanechnikov", "radius": 1}, 0.5, 0.375),
         ([0, 1, 2], {"kernel": "epanechnikov", "radius": 1}, 9, 0),
         ([[0] * 3], {"kernel": "box", "radius": 0.5, "product": True}, [0.4] * 3, 1),
     ],
@@ -89,7 +89,9 @@ def test_ppf_at_the_ends():
     np.testing.assert_allclose(compact.ppf([0, 1e-300, np.nan, 1]), [-2, -2, np.nan, 3])
     assert parzen.kde([0], bandwidth=1).ppf(1e-300) == pytest.approx(stats.norm.ppf(1e-300))
     many = np.linspace(0, 1, 20_001)
-    np.testing.assert_allclose(parzen.kde([0], bandwidth=1).ppf(many), stats.norm.ppf(many), 0, 1e-4)
+    np.testing.assert_allclose(
+        parzen.kde([0], bandwidth=1).ppf(many), stats.norm.ppf(many), 0, 1e-4
+    )
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "uniform", "exponential"])
@@ -138,7 +140,9 @@ def test_box_mass_of_a_correlated_gaussian():
 def test_box_mass_of_a_disc():
     d = parzen.kde([[0, 0]], kernel="uniform", radius=1)
     segment = (np.pi / 3 - np.sqrt(3) / 4) / np.pi
-    found = d.probability([[0, 0], [0.5, -9], [-0.1, -0.1], [0.8, 0.8]], [[9, 9], [9, 9], [0, 0], [1, 1]])
+    found = d.probability(
+        [[0, 0], [0.5, -9], [-0.1, -0.1], [0.8, 0.8]], [[9, 9], [9, 9], [0, 0], [1, 1]]
+    )
     np.testing.assert_allclose(found, [0.25, segment, 0.01 / np.pi, 0], atol=3e-5)
 
 
@@ -188,7 +192,10 @@ def logistic(u):
 
 def test_own_kernel():
     x, q = np.array([0.0, 1, 5]), np.linspace(-30, 9, 14)
-    d, exact = parzen.kde(x, bandwidth=0.7, kernel=logistic), stats.logistic(x, 0.7 * 3**0.5 / np.pi)
+    d, exact = (
+        parzen.kde(x, bandwidth=0.7, kernel=logistic),
+        stats.logistic(x, 0.7 * 3**0.5 / np.pi),
+    )
     np.testing.assert_allclose(d.pdf(q), exact.pdf(q[:, None]).mean(axis=1), rtol=1e-7)
     np.testing.assert_allclose(d.cdf(q), exact.cdf(q[:, None]).mean(axis=1), rtol=1e-7)
     assert d.cdf(d.ppf(0.2)) == pytest.approx(0.2)

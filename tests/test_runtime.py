@@ -22,7 +22,9 @@ SOURCE = Path(parzen.__file__).parent
 def run(code, **environment):
     environment = os.environ | {"PYTHONPATH": str(SOURCE.parent)} | environment
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=environment, text=True, capture_output=True, check=True).stdout
+    return subprocess.run(
+        command, env=environment, text=True, capture_output=True, check=True
+    ).stdout
 
 
 def test_threads_share_an_estimate_and_get_the_same_bits():

@@ -35,6 +35,12 @@ def report_progress(observer: Callable[[float], None]) -> Iterator[None]:
         _observer.reset(token)
 
 
+def tell_progress(done: float) -> None:
+    """For a job that does not go through `map_slices` or `fold_slices`."""
+    if observer := _observer.get():
+        observer(done)
+
+
 def thread_count(threads: int | None) -> int:
     """`threads`, or every core that this process may use."""
     if threads is not None:

@@ -24,6 +24,7 @@ Score = Callable[[Floats], float]
 _GAUSSIAN = get_kernel("gaussian")
 _MOST_ROWS = 2000  # where sums cost the square of the rows
 _MOST_ROWS_IN_3D = 20000
+_MOST_ROWS_ON_GPU = 50000
 _ISOLATED = 15.0  # below the median log density, plus one for each dimension
 
 
@@ -67,7 +68,9 @@ class _Rows:
     def __init__(self, problem: Problem, kernel: Kernel) -> None:
         whole, dim = problem.sample, problem.sample.dim
         self._problem, self._sample = problem, whole
-        if dim > 3 or kernel.code < 0 or (dim > 1 and kernel is not _GAUSSIAN):
+        if dim > 1 and kernel.code >= 0 and problem.device == "cuda":
+            self._sample = thinned(whole, _MOST_ROWS_ON_GPU)
+        elif dim > 3 or kernel.code < 0 or (dim > 1 and kernel is not _GAUSSIAN):
             self._sample = thinned(whole, _MOST_ROWS * (4 if dim == 2 and kernel.code >= 0 else 1))
         elif dim == 3:
             self._sample = thinned(whole, _MOST_ROWS_IN_3D)
@@ -120,9 +123,11 @@ class _Rows:
         return Sample.of(points, shares) if len(points) else None, float(shares.sum())
 
     def _sum(self, sample: Sample, factor: Floats, kernel: Kernel) -> KernelSum:
-        product, threads = self._problem.product, self._problem.threads
-        tol = 1e-7 if sample.dim < 3 else 1e-5
-        return KernelSum(sample, kernel, factor, product=product, tol=tol, threads=threads)
+        problem, tol = self._problem, 1e-7 if sample.dim < 3 else 1e-5
+        return KernelSum(
+            sample, kernel, factor, product=problem.product, tol=tol, device=problem.device,
+            threads=problem.threads,
+        )  # fmt: skip
 
 
 def _without_point_masses(problem: Problem) -> Problem:
@@ -135,8 +140,7 @@ def _without_point_masses(problem: Problem) -> Problem:
         return problem
     problem.note(rules.POINT_MASSES)
     kept = ~np.isin(sample.points[:, 0], distinct.values[heaped])
-    weights, counts = (None if a is None else a[kept] for a in (sample.weights, sample.counts))
-    return replace(problem, sample=Sample.of(sample.points[kept], weights, counts))
+    return replace(problem, sample=sample.take(kept))
 
 
 def _minimise(problem: Problem, score: Score, start: Floats, growth: float, label: str) -> Floats:

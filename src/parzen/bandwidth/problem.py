@@ -29,6 +29,7 @@ class Problem:
     bounds: Floats | None  # (dim, 2), infinite where open
     periods: Floats | None  # (dim,), infinite where not periodic
     threads: int | None
+    device: str = "cpu"
     notes: list[str] = field(default_factory=list)  # selectors add theirs
     curves: list[Curve] = field(default_factory=list)  # and their criterion, if they have one
 
@@ -52,14 +53,7 @@ class Problem:
 
     def along(self, axis: int) -> "Problem":
         """The same problem on one axis alone."""
-        sample, one = self.sample, slice(axis, axis + 1)
-        column = replace(
-            sample,
-            points=frozen(sample.points[:, one]),
-            space=sample.space.select([axis]),
-            low=sample.low[one],
-            high=sample.high[one],
-        )
+        column, one = self.sample.columns([axis]), slice(axis, axis + 1)
         bounds = None if self.bounds is None else self.bounds[one]
         periods = None if self.periods is None else self.periods[one]
         return replace(self, sample=column, bounds=bounds, periods=periods, curves=[])

@@ -29,6 +29,7 @@ def resolve_bandwidth(
     product: bool = False,
     bounds: Any = None,
     period: Any = None,
+    device: str = "cpu",
     threads: int | None = None,
 ) -> tuple[Floats, str, str]:
     """The lower Cholesky factor of the kernel's covariance, the method that chose it, and a note.
@@ -59,6 +60,7 @@ def resolve_bandwidth(
                 product=product,
                 bounds=bounds,
                 period=period,
+                device=device,
                 threads=threads,
             )
         if isinstance(bandwidth, Selection):

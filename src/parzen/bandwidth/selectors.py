@@ -1,14 +1,17 @@
 """The selectors by name."""
 
+from dataclasses import replace
 from typing import Any
 
 from parzen.arrays import Floats
 from parzen.bandwidth import rules
 from parzen.bandwidth.problem import Problem, read_problem
 from parzen.bandwidth.selection import Selection
-from parzen.errors import choice
+from parzen.errors import InputError, choice
 from parzen.inputs.sample import read_sample
+from parzen.inputs.sources import is_lazy
 from parzen.kernels import get_kernel
+from parzen.sums.options import check_device
 
 _RULES = {
     "silverman": rules.silverman,
@@ -33,6 +36,7 @@ def select_bandwidth(
     bounds: Any = None,
     period: Any = None,
     missing: str = "raise",
+    device: str = "cpu",
     threads: int | None = None,
 ) -> Selection:
     """Choose the kernel's standard deviation, or its covariance above 1-D, by `method`.
@@ -45,10 +49,14 @@ def select_bandwidth(
     """
     name = choice("bandwidth selector", method, [*METHODS, *_ALIASES])
     name = _ALIASES.get(name, name)
+    if is_lazy(data):
+        raise InputError("For a Dask collection, use parzen.kde(data, bandwidth=method).bandwidth.")
     sample = read_sample(data, weights=weights, counts=counts, missing=missing, threads=threads)
     if isinstance(kernel, str) and kernel.casefold() == "vonmises":
         kernel = "gaussian"  # its bandwidth is that of the wrapped Gaussian that it resembles
     problem = read_problem(sample, get_kernel(kernel), product, diagonal, bounds, period, threads)
+    if device != "cpu":
+        problem = replace(problem, device=check_device(device))
     if name != "sqrt":
         problem.require_spread()
     factor = _RULES[name](problem) if name in _RULES else _from_data(problem, name)

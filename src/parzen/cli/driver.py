@@ -3,24 +3,26 @@
 import shutil
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from parzen.cli.fits import Estimator, Fit, Fits, Pooled, fit_table
 from parzen.cli.inputs import Files, Grouped
-from parzen.cli.output import PICTURES, TABLES, Output
+from parzen.cli.output import PICTURES, TABLES, Output, SavedOutput
 from parzen.cli.readings import Readings
+from parzen.cli.saved import save_fits
+from parzen.cli.streams import Cluster
 from parzen.cli.tabulate import Results, tabulate
 from parzen.cli.terminal import as_text, note, print_rows, printable, progress
-from parzen.files.output import STDOUT, output_format
+from parzen.files.output import STDOUT, atomic, output_format
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from parzen.plots.layer import Layer
 
-FORMATS = (*PICTURES, *TABLES)
+FORMATS = (*PICTURES, "html", *TABLES)
 _MOST_DRAWN = 30  # groups in one picture
 _MOST_NOTES = 5
 _UNPRINTED = ("note", "dim", "covariance")  # figures that only --json shows
@@ -31,16 +33,26 @@ def run_estimator(
     arguments: Mapping[str, Any],
     source: Grouped,
     readings: Readings,
-    output: Output,
+    output: SavedOutput,
+    cluster: Cluster | None,
     pooled: Pooled | None = None,
+    obstacle: str = "",
 ) -> None:
-    """The whole of a command whose `estimator` takes data, weights, counts and `arguments`."""
+    """The whole of a command whose `estimator` takes data, weights, counts and `arguments`.
+
+    Large tables are streamed, unless there is no `cluster`, or an option `obstacle` needs the rows.
+    """
     from parzen.files.table import find_files
 
-    with source.open() as table:
+    with source.open() as table, cluster.running() if cluster else nullcontext():
         queries = find_files(readings.at_file) if readings.at_file else []
         output.check([*table.paths, *queries], FORMATS)
-        present(fit_table(estimator, arguments, source, table, pooled), source, readings, output)
+        by = source.by and table.find(source.by)
+        streams = cluster and cluster.streams(source, table, by, obstacle or readings.needs_rows)
+        fits = fit_table(estimator, arguments, source, table, streams, pooled)
+        if output.save:
+            save_fits(fits, output.save)
+        present(fits, source, readings, output)
 
 
 def present(fits: Fits, files: Files, readings: Readings, output: Output) -> None:
@@ -57,6 +69,7 @@ def present(fits: Fits, files: Files, readings: Readings, output: Output) -> Non
                 own |= {name: getattr(fit.density, name) for name in ("edges", "counts")}
         summary = _summary(fits, figures)
         output.picture(lambda: _figure(fits, readings))
+        _report(fits, readings, output)
         chart = _layers(fits, readings) if output.to_terminal and len(fits.names) <= 2 else []
     if output.paths(TABLES) or readings.wants_table:
         with ExitStack() as files_open:
@@ -68,7 +81,7 @@ def present(fits: Fits, files: Files, readings: Readings, output: Output) -> Non
 
     if output.json:
         output.summary(summary)
-    elif STDOUT not in (output.output or ()):
+    elif not output.prints_table:
         _print_summary(fits, figures, output)
         _print_chart(chart)
 
@@ -155,6 +168,16 @@ def _figure(fits: Fits, readings: Readings) -> "Figure":
     groups = {fit.group: fit.density for fit in _drawn(fits)}
     limits = readings.grid_arguments(fits.names).get("limits")
     return pairs_figure(pair_layers(groups, limits, readings.masses), fits.by)
+
+
+def _report(fits: Fits, readings: Readings, output: Output) -> None:
+    for path in output.paths(["html"]):
+        from parzen.estimators.report import report_html
+
+        groups = {fit.group: fit.density for fit in _drawn(fits)}
+        page = report_html(groups, fits.by, readings.grid_arguments(fits.names).get("limits"))
+        with atomic(path) as draft:
+            draft.write_text(page, "utf-8")
 
 
 def _print_chart(layers: list["Layer"]) -> None:

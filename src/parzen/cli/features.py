@@ -13,7 +13,6 @@ from parzen.cli.output import Output
 from parzen.cli.terminal import note, print_rows
 from parzen.cli.values import for_columns
 from parzen.errors import InputError
-from parzen.files.output import STDOUT
 
 if TYPE_CHECKING:
     from parzen.files.table import Table
@@ -95,7 +94,7 @@ def report(
     """Print `figures`, then a line for each class or cluster; in JSON, those go under `key`."""
     if output.json:
         output.summary({**figures, key: rows})
-    elif STDOUT not in (output.output or ()):
+    elif not output.prints_table:
         output.summary({name: value for name, value in figures.items() if name != "missing"})
         print()
         print_rows(rows)

@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from parzen.arrays import Ints
-from parzen.cli.inputs import Data, Grouped
+from parzen.cli.inputs import Data, Grouped, note_missing
 from parzen.cli.readings import axis_names
+from parzen.cli.streams import Streams
 from parzen.cli.terminal import note, progress
 from parzen.cli.values import for_columns
 from parzen.errors import InputError
+from parzen.inputs.sources import Source
 
 if TYPE_CHECKING:
     from parzen.estimators.base import Density
     from parzen.files.table import Table
 
 MAX_GROUPS = 10_000
+Rows = Data | Source
 Estimator = Callable[..., "Density"]
 # The arguments by which a group borrows the smoothing of the estimate on all rows.
 Pooled = Callable[[Any], Mapping[str, Any]]
@@ -50,23 +53,32 @@ def fit_table(
     arguments: Mapping[str, Any],
     source: Grouped,
     table: "Table",
+    streams: Streams | None,
     pooled: Pooled | None = None,
 ) -> Fits:
     """`estimator(columns, weights=, counts=, **arguments)` on the rows, or on each group."""
     by = source.by and table.find(source.by)
     arguments = for_columns(arguments, source.names(table, by))
-    data = source.load(table, by)
+    whole: Rows = streams.whole if streams else source.load(table, by)
 
-    def fit(rows: Data, **changes: Any) -> "Density":
-        return estimator(rows.columns, **{**arguments, **rows.arguments(), **changes})
+    def fit(rows: Rows, **changes: Any) -> "Density":
+        if isinstance(rows, Data):
+            return estimator(rows.columns, **{**arguments, **rows.arguments(), **changes})
+        return estimator(rows, **{**arguments, **changes})
 
     with progress("Estimating"):
         if by:
-            borrow = pooled and cache(lambda: pooled(fit(data)))
-            fits = _fit_groups(fit, _groups(data, by), borrow)
+            borrow = pooled and cache(lambda: pooled(fit(whole)))
+            groups = _groups(whole, by) if isinstance(whole, Data) else streams and streams.groups
+            fits = _fit_groups(fit, groups or {}, borrow)
         else:
-            fits = [Fit(fit(data), rows=data.rows)]
-    return Fits(fits, by, data.missing, table.has_names, table, data)
+            fits = [Fit(fit(whole), rows=getattr(whole, "rows", None))]
+    if isinstance(whole, Data):
+        return Fits(fits, by, whole.missing, table.has_names, table, whole)
+    assert streams
+    missing = streams.missing if by else streams.missing + whole.census.dropped
+    note_missing(table, missing, sum(each.density.n for each in fits))
+    return Fits(fits, by, missing, table.has_names, table)
 
 
 def pooled_bandwidth(arguments: Mapping[str, Any]) -> Pooled | None:
@@ -97,7 +109,7 @@ def _groups(data: Data, by: str) -> dict[str, Data]:
 
 
 def _fit_groups(
-    fit: Estimator, groups: dict[str, Data], borrow: Callable[[], Mapping[str, Any]] | None
+    fit: Estimator, groups: Mapping[str, Rows], borrow: Callable[[], Mapping[str, Any]] | None
 ) -> list[Fit]:
     fits, borrowers = [], []
     for name, rows in groups.items():
@@ -109,7 +121,7 @@ def _fit_groups(
         except InputError as error:
             raise InputError(f"Group {name!r}: {error}") from error
         assert density is not None
-        fits.append(Fit(density, name, rows.rows))
+        fits.append(Fit(density, name, getattr(rows, "rows", None)))
     if borrowers:
         listed = ", ".join(map(repr, borrowers[:5]))
         more = f" and {len(borrowers) - 5} more" if len(borrowers) > 5 else ""
@@ -120,7 +132,7 @@ def _fit_groups(
     return fits
 
 
-def _own_estimate(fit: Estimator, rows: Data) -> "Density | None":
+def _own_estimate(fit: Estimator, rows: Rows) -> "Density | None":
     """None if the rows cannot settle their own smoothing. Any other fault recurs on the retry."""
     try:
         density = fit(rows)

@@ -91,7 +91,10 @@ class Files:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is {self.decimal!r}; give a point or a comma.")
         if other:
-            patterns, reading = [other], Reading(date_format=self.date_format)
+            # How a file is laid out is said of the main input, if there is another.
+            alone = self.files == [other]
+            own = Reading(self.header, self.sheet, self.date_format, self.decimal)
+            patterns, reading = [other], own if alone else Reading(date_format=self.date_format)
         elif self.files or not sys.stdin.isatty():
             patterns = self.files or [STDIN]
             reading = Reading(self.header, self.sheet, self.date_format, self.decimal)

@@ -60,6 +60,7 @@ Period = Annotated[
     list[str] | None,
     option("Domain", "Make an axis circular: 360, 2pi, 24,7 or hour=24.", metavar="LENGTH"),
 ]
+Device = Annotated[str | None, option("Engine", "cpu or cuda.", metavar="NAME")]
 Threads = Annotated[int | None, option("Engine", "Default: every core.", metavar="N")]
 
 
@@ -116,7 +117,7 @@ class Engine:
     algorithm: Annotated[
         str | None, option("Engine", "auto, lattice, sweep, tree or direct.", metavar="NAME")
     ] = None
-    device: Annotated[str | None, option("Engine", "cpu or cuda.", metavar="NAME")] = None
+    device: Device = None
     threads: Threads = None
 
     def arguments(self) -> dict[str, Any]:

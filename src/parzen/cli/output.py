@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from parzen.cli.options import option
 from parzen.cli.terminal import print_figures, print_json
 from parzen.errors import InputError
-from parzen.files.output import STDOUT, TABLES, atomic, check_output, output_format
+from parzen.files.output import PICTURES, STDOUT, TABLES, atomic, check_output, output_format
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from parzen.files.results import Columns
     from parzen.files.table import Table
 
-PICTURES = ("png", "svg", "pdf")
-__all__ = ["PICTURES", "TABLES", "Output"]
+__all__ = ["PICTURES", "TABLES", "Output", "SavedOutput"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Output:
         list[str] | None,
         option(
             "Output",
-            "A file to write, in the format of its extension (png, svg, pdf, csv, parquet, ...); "
+            "A file to write, in the format of its extension (png, svg, pdf, html, csv, parquet, ...); "
             "- prints CSV. May be repeated.",
             "--output",
             "-o",
@@ -40,6 +39,10 @@ class Output:
         """Whether nothing was asked for, so that a person will read what is printed."""
         return not self.output and not self.json
 
+    @property
+    def prints_table(self) -> bool:
+        return STDOUT in (self.output or ())
+
     def check(
         self, inputs: Iterable[str | Path], formats: Sequence[str] = (*PICTURES, *TABLES)
     ) -> None:
@@ -48,7 +51,7 @@ class Output:
         for path in self.output or ():
             output_format(path, formats)
             check_output(path, inputs)
-        if self.json and STDOUT in (self.output or ()):
+        if self.json and self.prints_table:
             raise InputError("--json and -o - both print; send the table to a file.")
 
     def paths(self, formats: Sequence[str]) -> list[str]:
@@ -76,5 +79,24 @@ class Output:
         """Print `figures`, unless standard output holds a table."""
         if self.json:
             print_json(figures)
-        elif STDOUT not in (self.output or ()):
+        elif not self.prints_table:
             print_figures(figures)
+
+
+@dataclass(frozen=True)
+class SavedOutput(Output):
+    save: Annotated[
+        str | None, option("Output", "Save the estimate, for parzen score.", metavar="FILE")
+    ] = None
+
+    def check(
+        self, inputs: Iterable[str | Path], formats: Sequence[str] = (*PICTURES, *TABLES)
+    ) -> None:
+        inputs = list(inputs)
+        super().check(inputs, formats)
+        if self.save is not None:
+            if self.save == STDOUT or Path(self.save).resolve() in [
+                Path(path).resolve() for path in self.output or ()
+            ]:
+                raise InputError("--save needs a file of its own, such as fit.parzen.")
+            check_output(self.save, inputs)

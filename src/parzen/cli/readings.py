@@ -93,6 +93,14 @@ class Readings:
         return self.log or self.cdf or self.sf or self.gradient
 
     @property
+    def needs_rows(self) -> str:
+        """The option, if any, that cannot be answered from a stream."""
+        asked = given(
+            leave_one_out=self.leave_one_out, band=self.band, conditional=self.conditional
+        )
+        return next((f"--{name.replace('_', '-')}" for name in asked), "")
+
+    @property
     def wants_table(self) -> bool:
         return bool(self.at or self.sample is not None or self.leave_one_out or self.adds_columns)
 

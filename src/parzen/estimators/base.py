@@ -5,9 +5,11 @@ infinite queries. A subclass implements the underscored hooks on finite (m, dim)
 """
 
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from parzen.estimators.bands import Band, band_ends
 from parzen.estimators.grid import MAX_NODES, Grid, default_size, even_axis, grid_sizes
 from parzen.estimators.levels import levels_on_grid, levels_on_line
 from parzen.inputs.sample import Sample
+from parzen.inputs.sources import is_lazy
 from parzen.inputs.space import Space
 from parzen.inputs.units import NUMBER
 from parzen.plots.layer import Layer
@@ -210,6 +213,8 @@ class Density(ABC):
 
         It holds at each point with probability `level`, or if `simultaneous` at all at once.
         """
+        if is_lazy(points):
+            raise InputError("A band needs its points in memory; compute them first.")
         level, generator = fraction("level", level), np.random.default_rng(rng)
         resamples = whole("resamples", resamples, least=math.ceil(1 / (1 - level) - 1e-9))
 
@@ -243,6 +248,19 @@ class Density(ABC):
         free = [axis for axis in range(self.dim) if axis not in fixed]
         return self._conditional(free, fixed, np.array(values))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `parzen.load` opens."""
+        from parzen.estimators.saved import save
+
+        save(self, path)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write an interactive report (.html), a picture (.png, .svg, .pdf) or the default grid
+        (.csv, .tsv, .parquet, .npz)."""
+        from parzen.estimators.export import export
+
+        export(self, os.fspath(path))
+
     def describe(self) -> dict[str, Any]:
         """The figures that summarise this estimate, as JSON types."""
         return {"n": self.n, "n_effective": self.n_effective, "dim": self.dim}
@@ -250,6 +268,12 @@ class Density(ABC):
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value!r}" for name, value in self.describe().items())
         return f"{type(self).__name__}({figures})"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from parzen.estimators.report import notebook_html
+
+        return notebook_html(self)
 
     @abstractmethod
     def _pdf(self, points: Floats) -> Floats: ...
@@ -356,6 +380,11 @@ class Density(ABC):
         self, function: Callable[[Floats], Floats], queries: Any, below: float, above: float
     ) -> Any:
         """`function` on the finite queries; `below` and `above` stand for -inf and +inf."""
+        if is_lazy(queries):
+            from parzen.inputs.partitions import map_queries
+
+            each = partial(self._evaluate, function, below=below, above=above)
+            return map_queries(each, queries, self.dim)
         points, shape = self._space.encode(queries)
         if points.size and math.isfinite(points.min()) and math.isfinite(points.max()):
             return function(points).reshape(shape)[()]
@@ -369,6 +398,11 @@ class Density(ABC):
         self, function: Callable[[Floats], Floats], queries: Any, width: int
     ) -> Floats:
         """`function`, which gives `width` values a point, on the finite queries; 0 at infinity."""
+        if is_lazy(queries):
+            from parzen.inputs.partitions import map_queries
+
+            each = partial(self._evaluate_rows, function, width=width)
+            return map_queries(each, queries, self.dim, width)  # type: ignore[no-any-return]
         points, shape = self._space.encode(queries)
         values = np.zeros((len(points), width))
         values[np.isnan(points).any(axis=1)] = np.nan

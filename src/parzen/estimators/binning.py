@@ -239,9 +239,7 @@ def _restrict(sample: Sample, low: Floats, high: Floats) -> Sample | None:
     inside = np.ones(len(sample.points), dtype=bool)
     for axis, column in enumerate(sample.points.T):
         inside &= (column >= low[axis]) & (column <= high[axis])
-    weights, counts = (None if a is None else a[inside] for a in (sample.weights, sample.counts))
-    points = np.compress(inside, sample.points, axis=0)
-    return Sample.of(points, weights, counts, sample.space) if len(points) else None
+    return sample.take(inside) if inside.any() else None
 
 
 def _quartiles(sample: Sample) -> Floats:

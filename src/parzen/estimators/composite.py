@@ -169,6 +169,15 @@ class CompositeKDE(KDE):
     def _refit(self, sums: KernelSum) -> KDE:
         return CompositeKDE(sums, None, self._domain, adaptive=self._adaptive, debias=self._debias)
 
+    def _marginal(self, axes: list[int]) -> KDE:
+        tilted_out = np.delete(self._domain.bounded, axes).any() and self._kernels.tilts is not None
+        if tilted_out and not self._model.shape.separable:
+            raise InputError(
+                f"The radial {self.kernel} kernel has no exact marginal across a linear bound. Use "
+                "boundary='reflect', product=True or the Gaussian kernel."
+            )
+        return super()._marginal(axes)
+
     def _slice(self, shape: Shape, rows: Rows, sample: Sample) -> "CompositeKDE":
         sums = shape.sums.like(sample, shape.sums.factor)
         flags = self._adaptive, self._debias

@@ -4,6 +4,7 @@ Those inner coordinates are the data's own, except on a bounded axis with `bound
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -175,6 +176,20 @@ def read_domain(sample: Sample, bounds: Any, boundary: Any, period: Any, native:
     if domain.outside(np.array([sample.low, sample.high])).any():
         raise _outside_error(sample, domain, bounds)
     return domain
+
+
+def needs_rows(options: Mapping[str, Any]) -> str:
+    """The option of `kde`, if any, under which each kernel depends on the other rows."""
+    boundary = choice("boundary", options.get("boundary", "linear"), BOUNDARIES)
+    if options.get("bounds") is not None and boundary == "linear" and not is_gamma(options):
+        return "boundary='linear' (use 'reflect' or 'log')"
+    if callable(options.get("bandwidth")):
+        return "A function as bandwidth"
+    return next((name for name in ("adaptive", "debias") if options.get(name)), "")
+
+
+def is_gamma(options: Mapping[str, Any]) -> bool:
+    return str(options.get("kernel")).casefold() == GAMMA
 
 
 def _starts_at_0(ends: Floats, space: Space) -> bool:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from parzen.arrays import Floats
-from parzen.estimators.domain import Domain
+from parzen.arrays import Floats, frozen
+from parzen.estimators.domain import GAMMA, Domain
 from parzen.estimators.folded import MOST_TILT, Folded
 from parzen.estimators.rows import Rows
 from parzen.estimators.shapes import Shape
@@ -19,6 +19,8 @@ from parzen.sums.kernel_sum import RELATIVE, KernelSum
 # In bandwidths, and logs a bandwidth.
 _TILTED_WITHIN = 5.0
 _PILOT_REACH = 9.0
+_WIDE_PILOT = 2.5
+_UNMOVED, _FADING = 1.5, 3.0
 _SLOPES = np.linspace(-1.0, 2.0, 3001)
 _NODES, _RULE = np.polynomial.legendre.leggauss(48)
 
@@ -26,13 +28,14 @@ _NODES, _RULE = np.polynomial.legendre.leggauss(48)
 def fit_rows(sums: KernelSum, domain: Domain, adaptive: bool, debias: bool) -> Rows:
     """The kernels for the sample and bandwidth of `sums`."""
     rows = Rows.of(domain.inner_sample(sums.sample))
-    if debias:
-        rows = _sharpened(rows, sums, domain)
+    fitted = _sharpened(rows, sums, domain) if debias else rows
     if adaptive:
-        logs = _pilot(rows, sums, domain.inner).logpdf(rows.centres)
-        multipliers = np.exp((np.average(logs, weights=rows.weights) - logs) / 2)
-        rows = rows.scaled(multipliers)
-    return tilted(rows, sums, domain)
+        # Abramson's law, but no kernel narrows, and the pilot is wide. Otherwise the rows on a
+        # steep edge, such as a log-normal's, would count as sparse and blur it.
+        logs = _pilot(rows, sums, domain.inner, _WIDE_PILOT).logpdf(rows.centres)
+        multipliers = np.exp(np.maximum(np.average(logs, weights=rows.weights) - logs, 0) / 2)
+        fitted = fitted.scaled(multipliers[fitted.all_sources])
+    return tilted(fitted, sums, domain)
 
 
 def tilted(rows: Rows, sums: KernelSum, domain: Domain) -> Rows:
@@ -77,7 +80,35 @@ def _edge_slopes(distances: Floats, across: float) -> Floats:
 
 
 def _sharpened(rows: Rows, sums: KernelSum, domain: Domain) -> Rows:
-    return rows
+    """Each row moved by half the covariance times the log density's gradient there.
+
+    The gradient is that of a pilot which has itself been sharpened once.
+    """
+    fade, fade_slopes = _fading(rows, sums, domain)
+    moved = rows
+    for _ in range(2):
+        slopes = _pilot(moved, sums, domain.inner).log_gradient(rows.centres)
+        steps = (slopes @ sums.factor) @ sums.factor.T / 2
+        moved = replace(rows, centres=frozen(domain.inner.confine(rows.centres + steps * fade)))
+        if fade_slopes is not None:
+            # A step that fades out would crowd the rows, or thin them, where it does so.
+            moved = moved.reweighted(np.exp(np.vecdot(steps, fade_slopes).clip(-1, 1)))
+    if domain.native == GAMMA:  # whose log lies below its row's, on average
+        moved = replace(moved, centres=frozen(moved.centres + sums.factor[0, 0] ** 2 / 2))
+    return moved
+
+
+def _fading(rows: Rows, sums: KernelSum, domain: Domain) -> tuple[Floats | float, Floats | None]:
+    """How much of its step a row takes along each axis, and the slope of that.
+
+    Near a linear bound it takes none: the reflected pilot has a peak or a dip there that is false.
+    """
+    if domain.boundary != "linear" or not domain.bounded.any():
+        return 1.0, None
+    (low, high), widths = domain.without(~domain.bounded).ends.T, sums.factor.diagonal()
+    below, above = rows.centres - low, high - rows.centres
+    t = np.clip((np.minimum(below, above) / widths - _UNMOVED) / _FADING, 0, 1)
+    return t * t * (3 - 2 * t), np.where(below < above, 6, -6) * t * (1 - t) / (_FADING * widths)
 
 
 def _pilot(rows: Rows, sums: KernelSum, domain: Domain, width: float = 1.0) -> Folded:

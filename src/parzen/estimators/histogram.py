@@ -15,6 +15,7 @@ from parzen.estimators.edges import read_requests
 from parzen.estimators.grid import check_node_count, default_size
 from parzen.estimators.tally import Tally
 from parzen.inputs.sample import Sample, read_rows, read_sample
+from parzen.inputs.sources import as_source
 from parzen.inputs.space import Space
 from parzen.plots.layer import Layer
 from parzen.sums.bins import Bins
@@ -46,6 +47,11 @@ def histogram(
     """
     shifts, threads = whole("shifts", shifts), thread_count(threads)
     choice("missing", missing, ("raise", "drop"))
+    if source := as_source(data, weights, counts, missing):
+        from parzen.estimators.streamed import streamed_histogram
+
+        requests = read_requests(source.space, bins, width, origin, limits)
+        return streamed_histogram(source, requests, shifts)
     rows, space = (data.points, data.space) if isinstance(data, Sample) else read_rows(data)
     requests = read_requests(space, bins, width, origin, limits)
     plain = counts is None and not isinstance(data, Sample)

@@ -23,9 +23,11 @@ from parzen.estimators.quantiles import Distribution
 from parzen.estimators.rows import Rows
 from parzen.estimators.shapes import Shape
 from parzen.inputs.sample import Sample, read_sample
+from parzen.inputs.sources import as_source
+from parzen.inputs.tables import on_gpu
 from parzen.kernels import get_kernel
 from parzen.sums.kernel_sum import RELATIVE, KernelSum
-from parzen.sums.options import check_algorithm, check_tol
+from parzen.sums.options import check_algorithm, check_device, check_tol
 
 _LANDMARKS = 32
 _MOST_RESAMPLED = 4096  # past this many rows, the bootstrap resamples small cells of them
@@ -51,6 +53,7 @@ def kde(
     missing: str = "raise",
     tol: float = 1e-6,
     algorithm: str = "auto",
+    device: str = "cpu",
     threads: int | None = None,
 ) -> "KDE":
     """A kernel density estimate of (n,) or (n, d) `data`, a row an observation.
@@ -76,12 +79,28 @@ def kde(
         tol: The error allowed, as a fraction of the peak; logs and tails get 100 times this as
             a relative error. 0 is the exact sum.
         algorithm: "auto", "lattice", "sweep", "tree" or "direct".
+        device: "cpu", or "cuda" to do direct sums on a GPU where that is faster.
         threads: How many cores to use; all by default.
     """
+    if source := as_source(data, weights, counts, missing):
+        from parzen.estimators.streamed import streamed_kde
+
+        options = {
+            "bandwidth": bandwidth, "radius": radius, "covariance": covariance, "adjust": adjust,
+            "kernel": kernel, "product": product, "shape": shape, "bounds": bounds,
+            "boundary": boundary, "period": period, "adaptive": adaptive, "debias": debias,
+            "tol": check_tol(tol), "algorithm": algorithm, "device": device, "threads": threads,
+        }  # fmt: skip
+        return streamed_kde(source, options)
     native = kernel.casefold() if isinstance(kernel, str) and kernel != "gaussian" else ""
     native = native if native in NATIVE_KERNELS else ""
     profile, tol = get_kernel("gaussian" if native else kernel, NATIVE_KERNELS), check_tol(tol)
-    sample = read_sample(data, weights=weights, counts=counts, missing=missing, threads=threads)
+    sample, device = None, check_device(device)
+    if device == "cuda" and on_gpu(data) and weights is counts is bounds is period is None:
+        sample = None if native else _resident(data)
+    sample = sample or read_sample(
+        data, weights=weights, counts=counts, missing=missing, threads=threads
+    )
     algorithm = check_algorithm(algorithm, profile, sample.dim)
     adaptive, debias = _flag("adaptive", adaptive), _flag("debias", debias)
     domain, inner = None, sample
@@ -107,11 +126,13 @@ def kde(
             product=product,
             bounds=bounds,
             period=period,
+            device=device,
             threads=threads,
         )
     sums = KernelSum(
-        sample, profile, factor, product=product, tol=tol, algorithm=algorithm, threads=threads
-    )
+        sample, profile, factor, product=product, tol=tol, algorithm=algorithm, device=device,
+        threads=threads,
+    )  # fmt: skip
     if not (adaptive or debias or (domain and np.isfinite(domain.ends).any())):
         return KDE(sums, method, note)
 
@@ -121,9 +142,17 @@ def kde(
     domain = domain or Domain.open(sample.dim)
     if method == "auto" and (adaptive or debias):
         unadjusted = sums.like(sample, factor / adjust)
-        sums = sums.like(sample, factor * widening(unadjusted, domain, adaptive, debias))
+        sums = sums.like(sample, factor * widening(unadjusted, domain, debias))
     domain.check_widths(axis_deviations(sums.factor))
     return CompositeKDE(sums, None, domain, method, note, adaptive, debias)
+
+
+def _resident(data: Any) -> Sample | None:
+    """A copy of the rows that stays on the GPU, unless some are missing or infinite."""
+    from parzen.sums.cuda import ResidentSample, as_rows
+
+    rows, low, high, strays = as_rows(data)
+    return None if strays else ResidentSample(rows, low, high)
 
 
 def _flag(argument: str, value: object) -> bool:
@@ -194,6 +223,23 @@ class KDE(Density):
     def tol(self) -> float:
         return self._sums.tol
 
+    def pdf(self, points: Any) -> Any:
+        """The density at each row of `points`; a scalar for one point."""
+        return self._on_device(points, False) if on_gpu(points) else super().pdf(points)
+
+    def logpdf(self, points: Any) -> Any:
+        """The log density, accurate however far out in the tails."""
+        return self._on_device(points, True) if on_gpu(points) else super().logpdf(points)
+
+    def _on_device(self, points: Any, logs: bool) -> Any:
+        from parzen.sums.cuda import like
+
+        plain = type(self) is KDE and all(unit.plain for unit in self._space.units)
+        found = self._sums.on_device(points, logs) if plain else None
+        if found is None:
+            found = super().logpdf(points) if logs else super().pdf(points)
+        return like(points, found)
+
     def describe(self) -> dict[str, Any]:
         widths = np.asarray(self.bandwidth).tolist()
         figures = {"kernel": self.kernel, "bandwidth": widths, "method": self._method}
@@ -218,7 +264,10 @@ class KDE(Density):
         low, high = self._extent()[0].tolist()
         support = (low, high) if self._sums.kernel.compact else (-math.inf, math.inf)
         landmarks = np.concatenate([[low], self._landmarks(0), [high]])
-        line = Distribution(self._log_tail, lambda x: self._logpdf(x[:, None]), support, landmarks)
+        smooth_over = float(self._deviations[0]) / 4 if self.kernel == "gaussian" else 0.0
+        line = Distribution(
+            self._log_tail, lambda x: self._logpdf(x[:, None]), support, landmarks, smooth_over
+        )
         return line.ppf(p, RELATIVE * self.tol / 4)
 
     def _probability(self, low: Floats, high: Floats) -> Floats:

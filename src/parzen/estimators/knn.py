@@ -12,6 +12,7 @@ from parzen.estimators.balls import Balls
 from parzen.estimators.base import Density
 from parzen.estimators.grid import check_node_count, default_size, even_axis
 from parzen.inputs.sample import Sample, read_sample
+from parzen.inputs.sources import is_lazy
 from parzen.threads import thread_count
 
 _SCORED_ROWS = 1 << 14  # in cross-validation above 1-D, where each costs a search
@@ -44,6 +45,8 @@ def knn(
     k1, threads = positive("k1", k1), thread_count(threads)
     if k is not None and k1 != 1:
         raise InputError("k and k1 each set the number of neighbours; give only one.")
+    if is_lazy(data):
+        raise InputError("knn needs all the rows in memory; compute the data, or use kde.")
     sample = read_sample(data, weights=weights, counts=counts, missing=missing, threads=threads)
     balls = Balls(sample, _read_scale(scale, sample), threads)
     if isinstance(k, str):
@@ -102,9 +105,7 @@ class KNN(Density):
 
     def _marginal(self, axes: list[int]) -> "KNN":
         """The estimate on those columns alone, with the same k."""
-        sample, balls = self._sample, self._balls
-        space = sample.space.select(axes)
-        columns = Sample.of(sample.points[:, axes], sample.weights, sample.counts, space)
+        columns, balls = self._sample.columns(axes), self._balls
         return KNN(Balls(columns, balls.scale[axes], balls.threads), self.k)
 
     def _threshold(self, masses: Floats) -> Floats:

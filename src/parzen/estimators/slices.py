@@ -17,7 +17,7 @@ def marginal(model: Folded, sample: Sample, axes: list[int]) -> tuple[Shape, Row
     rows = model.rows
     if rows.tilts is not None:
         rows = rows.reweighted(model.masses([k for k in range(sample.dim) if k not in axes]))
-    return model.shape.along(axes), _columns(rows, model, axes), _sample_columns(sample, axes)
+    return model.shape.along(axes), _columns(rows, model, axes), sample.columns(axes)
 
 
 def conditional(
@@ -31,7 +31,7 @@ def conditional(
             "row, so it has no conditional. Use product=True or the Gaussian kernel."
         )
     at, slim = domain.to_inner(values[None, :])[0], shape.along(free)
-    sliced, columns = _columns(rows, model, free), _sample_columns(sample, free)
+    sliced, columns = _columns(rows, model, free), sample.columns(free)
     if domain.outside(values[None, :])[0]:
         logs = np.full(len(rows), -math.inf)
     elif np.count_nonzero(shape.sums.factor) == sample.dim:
@@ -64,8 +64,3 @@ def _columns(rows: Rows, model: Folded, axes: list[int]) -> Rows:
     if rows.tilts is not None and model.shape.domain.bounded[axes].any():
         tilts = rows.tilts[:, axes]
     return replace(rows, centres=frozen(rows.centres[:, axes]), tilts=tilts)
-
-
-def _sample_columns(sample: Sample, axes: list[int]) -> Sample:
-    points, space = frozen(sample.points[:, axes]), sample.space.select(axes)
-    return replace(sample, points=points, space=space, low=sample.low[axes], high=sample.high[axes])

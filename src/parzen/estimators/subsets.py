@@ -1,7 +1,8 @@
 """Random subsets of a user's data, for which only the rows drawn are read."""
 
+import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from parzen.arrays import Bools, Floats, Ints, frozen
 from parzen.errors import InputError, choice
 from parzen.inputs.sample import Sample, read_sample
+from parzen.inputs.sources import Source, as_source
 
 MAX_DRAWN = 1 << 25  # over all subsets
 _DEFAULT_SIZE = 200
@@ -22,18 +24,21 @@ class Subsets:
     size: int  # of a subset, before any missing row was dropped
     n: int  # the observations drawn from
 
-    def sample(self, rows: Ints, repeats: Any = None) -> Sample:
-        """Some rows of `drawn`, weighted by any `repeats` too."""
-        drawn = self.drawn
-        weights = None if drawn.shares is None else drawn.shares[rows]
-        if repeats is not None and (repeats != repeats[0]).any():
-            weights = repeats if weights is None else weights * repeats
-        weights = None if weights is None else frozen(weights)
-        return Sample.of(drawn.points[rows], weights, None, drawn.space)
+    def sample(self, rows: Ints) -> Sample:
+        return self.drawn.take(rows)
+
+    def shares(self) -> Floats:
+        """Each row's share of its subset's weight, for one subset after another."""
+        sizes = np.array([len(member) for member in self.members])
+        rows, weights = np.concatenate(self.members), self.drawn.shares
+        weights = np.ones(len(rows)) if weights is None else weights[rows]
+        totals = np.add.reduceat(weights, sizes.cumsum() - sizes)
+        return weights / np.repeat(totals, sizes)
 
     def pooled(self) -> Sample:
         """All the subsets as one sample. A row drawn twice weighs double, but counts once."""
-        return self.sample(*np.unique(np.concatenate(self.members), return_counts=True))
+        weights = frozen(np.bincount(np.concatenate(self.members), self.shares()))
+        return replace(self.drawn, weights=None if np.ptp(weights) == 0 else weights, kept=None)
 
 
 def draw_subsets(
@@ -49,6 +54,8 @@ def draw_subsets(
     """Draw each subset without replacement, or all of them together if `disjoint`."""
     drop, length = choice("missing", missing, ("raise", "drop")) == "drop", _length(data)
     options = {"weights": weights, "counts": counts, "missing": missing}
+    if source := as_source(data, weights, counts, missing):
+        return _from_source(source, subsets, size, disjoint, rng)
     importance = ends = None
     if not length or (drop and length <= _CLEANED_FIRST):
         data = read_sample(data, **options)
@@ -58,18 +65,12 @@ def draw_subsets(
         checked = read_sample(np.zeros(length), **options)
         importance, ends = _observations(checked, checked.kept)
     n = length if ends is None else int(ends[-1])
-    size = min(_DEFAULT_SIZE, n) if size is None else size
-    _check_sizes(subsets, size, n, disjoint)
-    if disjoint:
-        picks = rng.choice(n, (subsets, size), replace=False)
-    else:
-        picks = np.array([rng.choice(n, size, replace=False) for _ in range(subsets)])
-
-    observations, members = np.unique(picks, return_inverse=True)
+    observations, members = _pick(subsets, size, n, disjoint, rng)
+    size = members.shape[1]
+    if isinstance(data, Sample):
+        return Subsets(_observed(data, observations), list(members), size, n)
     rows = observations if ends is None else ends.searchsorted(observations, "right")
     own = None if importance is None else importance[rows]
-    if isinstance(data, Sample):
-        return Subsets(Sample.of(data.points[rows], own, None, data.space), list(members), size, n)
     try:
         drawn = read_sample(_take(data, rows), weights=own, missing=missing)
     except InputError as error:
@@ -79,6 +80,44 @@ def draw_subsets(
     places = np.cumsum(drawn.kept) - 1
     kept = [places[member[drawn.kept[member]]] for member in members]
     return Subsets(drawn, [member for member in kept if len(member)], size, n)
+
+
+def _pick(
+    subsets: int, size: int | None, n: int, disjoint: bool, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """The observations drawn, in order, and each subset's places among those."""
+    size = min(_DEFAULT_SIZE, n) if size is None else size
+    _check_sizes(subsets, size, n, disjoint)
+    if disjoint:
+        picks = rng.choice(n, (subsets, size), replace=False)
+    else:
+        picks = np.array([rng.choice(n, size, replace=False) for _ in range(subsets)])
+    return np.unique(picks, return_inverse=True)
+
+
+def _observed(sample: Sample, observations: Ints) -> Sample:
+    importance, ends = _observations(sample, None)
+    rows = observations if ends is None else ends.searchsorted(observations, "right")
+    own = None if importance is None else frozen(importance[rows])
+    return Sample.of(sample.points[rows], own, None, sample.space)
+
+
+def _from_source(
+    source: Source, subsets: int, size: int | None, disjoint: bool, rng: np.random.Generator
+) -> Subsets:
+    """One pass counts each chunk's observations, and a second takes those drawn."""
+    sizes = source.reduce(lambda sample, number: {number: sample.n}, operator.or_)
+    starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
+    observations, members = _pick(subsets, size, source.census.n, disjoint, rng)
+
+    def take(sample: Sample, number: int) -> list[Sample]:
+        first, stop = observations.searchsorted([starts[number], starts[number] + sample.n])
+        return (
+            [_observed(sample, observations[first:stop] - starts[number])] if stop > first else []
+        )
+
+    drawn = Sample.joined(source.reduce(take, operator.add))
+    return Subsets(drawn, list(members), members.shape[1], source.census.n)
 
 
 def _observations(sample: Sample, kept: Bools | None) -> tuple[Floats | None, Floats | None]:

@@ -1,12 +1,15 @@
 """Default widths for the estimates that the bandwidth selectors do not serve."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from parzen.arrays import Floats
 from parzen.bandwidth import statistics
+from parzen.bandwidth.problem import read_problem
+from parzen.bandwidth.rows import thinned
 from parzen.bandwidth.search import ladder, refine_minimum
+from parzen.bandwidth.sharpened import validated_widening
 from parzen.errors import InputError
 from parzen.estimators.domain import Domain
 from parzen.estimators.folded import Folded
@@ -24,7 +27,8 @@ def gamma_width(sample: Sample, domain: Domain, threads: int | None) -> tuple[fl
     """1 / sqrt(shape) for the greatest leave-one-out likelihood, and a note."""
     if sample.low[0] == sample.high[0]:
         raise InputError("Every value of data is the same, so no shape fits; give shape.")
-    some = _some_rows(domain.inner_sample(sample), _MOST_VALIDATED)
+    rows = statistics.spread_rows(len(sample.points), _MOST_VALIDATED)
+    some = domain.inner_sample(sample.take(rows))
     spread = float(statistics.standard_deviations(some)[0])
 
     def loss(width: float) -> float:
@@ -46,14 +50,25 @@ def gamma_width(sample: Sample, domain: Domain, threads: int | None) -> tuple[fl
     return width, ""
 
 
-def widening(sums: KernelSum, domain: Domain, adaptive: bool, debias: bool) -> float:
-    return 1.0
+def widening(sums: KernelSum, domain: Domain, debias: bool) -> float:
+    """How much wider than the plain estimate's, in `sums`, the automatic bandwidth should be.
 
-
-def _some_rows(sample: Sample, most: int) -> Sample:
-    rows = statistics.spread_rows(len(sample.points), most)
-
-    def some(values: Floats | None) -> Floats | None:
-        return None if values is None else values[rows]
-
-    return Sample.of(sample.points[rows], some(sample.weights), some(sample.counts))
+    With `debias`, the best width falls more slowly with the rows under one kernel. The
+    constants minimise the error on the Marron-Wand mixtures and on heavy-tailed data.
+    """
+    if not debias:
+        return 1.2
+    sample, dim = domain.inner_sample(sums.sample), sums.sample.dim
+    some = thinned(sample, 4096)
+    pilot = sums.like(some, sums.factor, kernel=get_kernel("gaussian"), tol=1e-3)
+    heights = np.exp(pilot.leave_one_out() - pilot.log_peak)
+    under = max(sample.n_effective * float(np.average(heights, weights=some.shares)), 1.0)
+    guess = float(max(0.8 * under ** (1.35 / (dim + 8)), 1))
+    if dim > 1 or sample.low[0] == sample.high[0] or sample.n_effective < 2:
+        return guess
+    inner = domain.inner
+    problem = read_problem(sample, sums.kernel, False, True, None, None, sums.threads)
+    if np.isfinite(inner.ends).any():
+        bounds, periods = (None, inner.periods) if inner.circular[0] else (inner.ends, None)
+        problem = replace(problem, bounds=bounds, periods=periods)
+    return validated_widening(problem, float(sums.factor[0, 0]), 1.15 * guess)

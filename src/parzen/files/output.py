@@ -10,6 +10,7 @@ from pathlib import Path
 from parzen.errors import InputError
 
 STDOUT = "-"
+PICTURES = ("png", "svg", "pdf")
 TABLES = ("csv", "tsv", "parquet", "npz")
 
 

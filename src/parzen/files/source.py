@@ -86,6 +86,10 @@ class Source(ABC):
         return f"c{index}"
 
     @abstractmethod
+    def rough_rows(self) -> float:
+        """About how many rows there are, without reading them."""
+
+    @abstractmethod
     def parts(self) -> Iterator[tuple[Self, float]]:
         """Pieces that fit in memory, each with the fraction of the file that ends with it."""
 
@@ -110,8 +114,11 @@ class TypedSource(Source):
             return f"c{index}"
         return f"c{index}::{'TIMESTAMP' if self.kinds[index] == 'date' else 'DOUBLE'}"
 
+    def rough_rows(self) -> int:
+        return int(self.run("SELECT count(*)")[0][0])
+
     def parts(self) -> Iterator[tuple[Self, float]]:
-        [(rows,)] = self.run("SELECT count(*)")
+        rows = self.rough_rows()
         for start in range(0, rows, _CHUNK_ROWS):
             part, end = copy.copy(self), min(start + _CHUNK_ROWS, rows)
             part.relation = self._between(start, end)

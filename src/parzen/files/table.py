@@ -6,10 +6,11 @@ import sys
 import tempfile
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ class Table:
     ) -> None:
         self.paths = [path for pattern in patterns for path in find_files(str(pattern))]
         self.connection = connect(scratch)
-        self._scratch, self._reading, self._tell = scratch, reading, tell
+        self.scratch, self._reading, self._tell = scratch, reading, tell
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -89,6 +90,24 @@ class Table:
     def size(self) -> int:
         """Bytes on disk."""
         return sum(self._local[path].stat().st_size for path in self.paths)
+
+    @property
+    def local_paths(self) -> list[Path]:
+        """The files, with a scratch copy in place of each pipe."""
+        return list(self._local.values())
+
+    @property
+    def is_text(self) -> bool:
+        return any(isinstance(source, TextSource) for source in self.sources)
+
+    @property
+    def rough_rows(self) -> float:
+        return sum(source.rough_rows() for source in self.sources)
+
+    @staticmethod
+    def in_order(names: Iterable[str]) -> list[str]:
+        """Group names, sorted as `Labels` has them."""
+        return sorted(names, key=_natural)
 
     def has(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.names)
@@ -136,12 +155,14 @@ class Table:
             self._tell(f"{alike} in {labels!r} are spelled differently, so are kept apart.")
         return rows
 
-    def chunks(self, values: Sequence[str | None], labels: str | None = None) -> Iterator[Rows]:
-        """As `read`, in pieces of a few million rows. Each piece has its own label codes."""
+    def chunks(
+        self, values: Sequence[str | None], labels: str | None = None, share: slice = slice(None)
+    ) -> Iterator[Rows]:
+        """As `read`, in pieces with their own label codes; of each file's, only this `share`."""
         before, total = 0, self.size
         for path, source in zip(self.paths, self.sources, strict=True):
             size = self._local[path].stat().st_size
-            for part, done in source.parts():
+            for part, done in islice(source.parts(), share.start, share.stop, share.step):
                 rows = self._fetch(part, values, labels)
                 yield Rows(rows.values, rows.labels, (before + done * size) / total)
             before += size
@@ -152,7 +173,7 @@ class Table:
         local = {path: path for path in self.paths}
         for k, path in enumerate(local):
             if str(path) == STDIN or not path.is_file():
-                local[path] = self._scratch / f"piped{k}"
+                local[path] = self.scratch / f"piped{k}"
                 pipe = sys.stdin.buffer if str(path) == STDIN else path.open("rb")
                 with pipe, local[path].open("wb") as copy:
                     shutil.copyfileobj(pipe, copy)
@@ -167,8 +188,8 @@ class Table:
         if start == b"\x93NUM":
             return ArraySource(self.connection, title, local)
         if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            return sheet_source(self.connection, title, local, self._scratch, self._reading)
-        return TextSource(self.connection, title, local, self._scratch, self._reading)
+            return sheet_source(self.connection, title, local, self.scratch, self._reading)
+        return TextSource(self.connection, title, local, self.scratch, self._reading)
 
     def _fetch(self, source: Source, values: Sequence[str | None], labels: str | None) -> Rows:
         names = list(dict.fromkeys(name for name in values if name))

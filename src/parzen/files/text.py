@@ -55,6 +55,7 @@ class TextSource(Source):
                 f"Row {layout.skipped_lines} of {title} is taken as the header, though words "
                 "follow it. If they are names or units, keep just one such row."
             )
+        self._line_length = sum(map(len, head)) / len(head)
         self._stated_decimal = reading.decimal
         self._decimal = reading.decimal or ("," if layout.decimal_comma else ".")
         self._dates: dict[int, str] = {}
@@ -102,6 +103,10 @@ class TextSource(Source):
                 return f"try_cast({cell} AS BIGINT)" if integers else number
         as_written = f"{number} IS NULL OR try_cast({cell} AS DOUBLE) = {number}"
         return f"CASE WHEN {as_written} THEN {cell} ELSE {number}::VARCHAR END"
+
+    def rough_rows(self) -> float:
+        packing = 4 if _is_gzip(self._original) else 1
+        return packing * self._original.stat().st_size / self._line_length
 
     def parts(self) -> Iterator[tuple[Self, float]]:
         size, skip, rest = self._original.stat().st_size, self._layout.skipped_lines, b""

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -33,9 +35,21 @@ class Canvas:
         self, frame: Frame, kernel: Kernel, tol: float = 1e-6, threads: int | None = None
     ) -> None:
         self.frame, self.kernel, self.tol, self.threads = frame, kernel, tol, threads
-        self.values = np.zeros(frame.shape)
         self.mass = 0.0  # of all that was added, in the frame or not
+        self.mass_outside = 0.0  # of what a mask left out
         self.averaged = False  # whether any kernel was too narrow for the cells
+
+    @cached_property
+    def values(self) -> Floats:
+        """Made on first use, so that an empty canvas is cheap to copy and to send."""
+        return np.zeros(self.frame.shape)
+
+    def __iadd__(self, other: Self) -> Self:
+        self.values += other.values
+        self.mass += other.mass
+        self.mass_outside += other.mass_outside
+        self.averaged |= other.averaged
+        return self
 
     def add(self, features: Features) -> list[Features]:
         """Add features, and return them as they were drawn, which is what `HeatMap.at` sums."""

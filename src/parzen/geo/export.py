@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from parzen.files.output import PICTURES, atomic, output_format
 from parzen.geo.contours import LEVELS, multipolygon
 from parzen.geo.crs import LON_LAT, reproject
 from parzen.geo.extra import library
@@ -15,13 +16,11 @@ from parzen.geo.ground import Ground
 if TYPE_CHECKING:
     from parzen.geo.heatmap import HeatMap
 
-_RASTERS, _PICTURES, _LAYERS = ("tif", "tiff"), ("png", "svg", "pdf"), ("geojson", "gpkg")
-FORMATS = (*_RASTERS, *_PICTURES, *_LAYERS)
+_RASTERS, _LAYERS = ("tif", "tiff"), ("geojson", "gpkg")
+FORMATS = (*_RASTERS, *PICTURES, *_LAYERS)
 
 
 def export(heat: "HeatMap", path: str, levels: Sequence[float] | None, scale: str) -> None:
-    from parzen.files.output import atomic, output_format
-
     extension = output_format(path, FORMATS)
     with atomic(path) as draft:
         if extension in _RASTERS:

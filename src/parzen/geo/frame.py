@@ -105,9 +105,10 @@ class Frame:
 
 
 def default_cell(ground: Ground, bounds: Bounds, wanted: float) -> float:
-    """A round size near the `wanted` ground length that gives 500 to 5,000 cells a side."""
-    side = max(bounds[2] - bounds[0], bounds[3] - bounds[1])
-    return _round_down(min(max(wanted * _scale(ground, bounds), side / 3000), side / 500))
+    """A round size near the `wanted` ground length, for 500 cells a side to 25 million in all."""
+    sides = bounds[2] - bounds[0], bounds[3] - bounds[1]
+    least = max(math.prod(map(math.sqrt, sides)) / 3000, max(sides) / 60000)
+    return _round_down(min(max(wanted * _scale(ground, bounds), least), max(sides) / 500))
 
 
 def read_cell(ground: Ground, bounds: Bounds, cell: Any, default_unit: str | None) -> float:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +16,21 @@ from parzen.geo.crs import LON_LAT, check_coordinates, read_crs, reproject
 from parzen.geo.features import Features
 from parzen.geo.frame import Frame
 from parzen.geo.ground import Bounds
-from parzen.geo.inputs import Observations, read_observations, read_pairs
+from parzen.geo.inputs import (
+    Observations,
+    ground_of_pairs,
+    named_pair,
+    read_observations,
+    read_pairs,
+    varies,
+    weight_name,
+)
 from parzen.geo.layout import lay_out
 from parzen.geo.mask import MaskedCanvas, covers
 from parzen.geo.radius import bare_length
+from parzen.geo.streamed import Rereading, lay_out_source
 from parzen.geo.units import Units, describe_length
+from parzen.inputs.sources import Source, as_source, is_lazy
 from parzen.kernels import get_kernel
 
 
@@ -71,18 +81,30 @@ def heatmap(
     """
     if radius is not None and bandwidth is not None:
         raise InputError("radius and bandwidth each set the kernel's width; give only one.")
-    observations = read_observations(
-        geometries, x=x, y=y, lon=lon, lat=lat, crs=crs, layer=layer, weights=weights,
-        counts=counts, widths=bandwidth if radius is None else radius, missing=missing,
-        threads=threads,
-    )  # fmt: skip
-    canvas, features, units, notes = lay_out(
-        observations, radius=radius, bandwidth=bandwidth, kernel=kernel, cell=cell, extent=extent,
-        mask=mask, quantity=quantity, area_unit=area_unit, length_unit=length_unit, tol=tol,
-        threads=threads,
-    )  # fmt: skip
-    drawn = canvas.add(features)
-    return HeatMap.of(canvas, units, features.widths, observations, drawn, notes)
+    options = {
+        "radius": radius, "bandwidth": bandwidth, "kernel": kernel, "cell": cell, "extent": extent,
+        "mask": mask, "quantity": quantity, "area_unit": area_unit, "length_unit": length_unit,
+        "tol": tol, "threads": threads,
+    }  # fmt: skip
+    widths, source = bandwidth if radius is None else radius, None
+    if isinstance(geometries, Source):  # as the command line streams, with the name of its weights
+        source, ground = geometries, read_crs(crs)
+    elif geometries is None and any(map(is_lazy, (x, y, lon, lat))):
+        source = as_source(named_pair(x=x, y=y, lon=lon, lat=lat), weights, counts, missing)
+        ground = ground_of_pairs(crs, lon is not None)
+    if source is None:
+        observations = read_observations(
+            geometries, x=x, y=y, lon=lon, lat=lat, crs=crs, layer=layer, weights=weights,
+            counts=counts, widths=widths, missing=missing, threads=threads,
+        )  # fmt: skip
+        canvas, features, units, notes = lay_out(observations, **options)
+        return HeatMap.of(canvas, units, features.widths, observations, canvas.add(features), notes)
+    if varies(widths):
+        raise InputError("A radius for each point needs them all in memory; compute the data.")
+    options["threads"] = source.threads or threads
+    layout, observations = lay_out_source(source, ground, weight_name(weights), options)
+    points = Rereading(source, layout.canvas, float(layout.features.widths))
+    return HeatMap.of(points.draw(), layout.units, points.width, observations, points, layout.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +122,7 @@ class HeatMap:
     empty: int  # null and empty geometries
     notes: tuple[str, ...]
     mask: Any = None  # the study area, as one Shapely geometry in the map's coordinates
-    features: Iterable[Features] = ()
+    features: list[Features] | Rereading = field(default_factory=list)
     tol: float = 1e-6
     threads: int | None = None
 
@@ -111,10 +133,10 @@ class HeatMap:
         units: Units,
         widths: float | Floats,
         observations: Observations,
-        features: Iterable[Features],
+        features: list[Features] | Rereading,
         notes: Sequence[str] = (),
     ) -> "HeatMap":
-        """Finish a canvas. `at` goes through `features` on each call, unless they are a list."""
+        """Finish a canvas, on which `features` were drawn."""
         values, mask, frame = canvas.values, None, canvas.frame
         if not canvas.mass:
             where = (
@@ -141,7 +163,7 @@ class HeatMap:
             yield f"Left out {self.missing:,} row(s) with a missing value."
         if self.empty:
             yield f"Left out {self.empty:,} null or empty geometries."
-        if isinstance(canvas, MaskedCanvas) and canvas.mass_outside:
+        if canvas.mass_outside:
             outside = canvas.mass_outside / self.units.per_amount
             yield f"Left out {outside:,.6g} {self.units.amount} outside the mask."
         if canvas.averaged:
@@ -235,6 +257,25 @@ class HeatMap:
         values = self.values.sum(axis=1, keepdims=True) if by_row else self.values
         return float(np.nansum(values * areas)) / self.units.scale(self.mass)
 
+    def describe(self) -> dict[str, Any]:
+        """The figures that summarise this map, as JSON types."""
+        return {
+            "n": self.n,
+            "missing": self.missing,
+            "empty": self.empty,
+            "smoothing": self.smoothing,
+            "radius": self.radius,
+            "bandwidth": self.bandwidth,
+            "unit": self.unit,
+            "peak": float(np.nanmax(self.values)),
+            "total": self.total,
+            "columns": self.frame.columns,
+            "rows": self.frame.rows,
+            "cell": self.cell,
+            "extent": list(self.extent),
+            "crs": self.crs and self.crs.name,
+        }
+
     def at(self, *, x: Any = None, y: Any = None, lon: Any = None, lat: Any = None) -> Any:
         """The value at any places, from the features themselves. NaN outside a mask."""
         ground, shape = self.frame.ground, np.shape(lon if x is None else x)
@@ -257,10 +298,7 @@ class HeatMap:
         frame, values = self.frame, np.zeros(len(points))
         places = frame.ground.place(points)
         real = np.isfinite(places).all(axis=1)
-        summers = (
-            self._summers if isinstance(self.features, list) else map(self._summer, self.features)
-        )
-        for intensity in summers if real.any() else ():
+        for intensity in self._summers if real.any() else ():
             values[real] += intensity(places[real])
         if self.units.quantity == "counts":
             values *= frame.areas_at(points)
@@ -273,6 +311,12 @@ class HeatMap:
 
     @cached_property
     def _summers(self) -> list[Callable[[Floats], Floats]]:
+        if isinstance(self.features, Rereading):
+            return [self.features.intensity]
+        if not self.features:
+            raise InputError(
+                "This map was saved without its points, so has only its cells' values."
+            )
         return [self._summer(features) for features in self.features]
 
     def contours(self, levels: float | Sequence[float] = LEVELS) -> list[Contour]:
@@ -291,6 +335,13 @@ class HeatMap:
         from parzen.geo.export import draw
 
         return draw(self, ax, scale, levels)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `parzen.load` opens."""
+        from parzen.files.archive import write_archive
+        from parzen.geo.saved import state_of
+
+        write_archive(path, state_of(self))
 
     def export(
         self,

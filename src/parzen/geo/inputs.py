@@ -31,6 +31,7 @@ class Observations:
     weight_name: str | None
     missing: int = 0  # rows left out for a missing value
     empty: int = 0  # null and empty geometries
+    outline: Floats | None = None  # the outermost of all the points, if `features` are only some
 
 
 def read_observations(
@@ -50,13 +51,9 @@ def read_observations(
 ) -> Observations:
     """`widths` is a radius or bandwidth; it is read here only if each feature has its own."""
     columns = {"weights": weights, "counts": counts, "radius": widths if varies(widths) else None}
-    named = weights if isinstance(weights, str) else getattr(weights, "name", None)
-    weight_name = None if weights is None else str(named or "weight")
     if geometries is None:
         starts, in_degrees = read_pairs(x=x, y=y, lon=lon, lat=lat)
-        ground = read_crs(LON_LAT if in_degrees and crs is None else crs)
-        if in_degrees and not (ground.crs and ground.crs.is_geographic):
-            raise InputError(f"lon and lat are degrees, but crs is {crs!r:.60}; pass x and y.")
+        ground = ground_of_pairs(crs, in_degrees)
         for argument, value in columns.items():
             if isinstance(value, str):
                 raise InputError(f"{argument} is {value!r}; give its values, one for each point.")
@@ -93,8 +90,31 @@ def read_observations(
         features = Features(features.points, own_radii, features.weights, features.ends)
     check_coordinates(ground, features.vertices)
     return Observations(
-        ground, features, sample.n, sample.n_effective, weight_name, sample.dropped, empty
+        ground, features, sample.n, sample.n_effective, weight_name(weights), sample.dropped, empty
     )
+
+
+def weight_name(weights: Any) -> str | None:
+    """What the weights are called in the map's unit."""
+    named = weights if isinstance(weights, str) else getattr(weights, "name", None)
+    # A Dask array's name is a hash.
+    return None if weights is None else str(not hasattr(weights, "chunks") and named or "weight")
+
+
+def ground_of_pairs(crs: Any, in_degrees: bool) -> Ground:
+    ground = read_crs(LON_LAT if in_degrees and crs is None else crs)
+    if in_degrees and not (ground.crs and ground.crs.is_geographic):
+        raise InputError(f"lon and lat are degrees, but crs is {crs!r:.60}; pass x and y.")
+    return ground
+
+
+def named_pair(**coordinates: Any) -> dict[str, Any]:
+    """The two that were given: x and y, or lon and lat."""
+    given = {name: value for name, value in coordinates.items() if value is not None}
+    if list(given) not in (["x", "y"], ["lon", "lat"]):
+        found = " and ".join(given) or "none"
+        raise InputError(f"Give coordinates as x and y, or as lon and lat; got {found}.")
+    return given
 
 
 def varies(width: Any) -> bool:
@@ -104,10 +124,7 @@ def varies(width: Any) -> bool:
 
 def read_pairs(**coordinates: Any) -> tuple[Floats, bool]:
     """(..., 2) coordinates from x and y or from lon and lat, and whether it was the latter."""
-    given = [name for name, value in coordinates.items() if value is not None]
-    if given not in (["x", "y"], ["lon", "lat"]):
-        found = " and ".join(given) or "none"
-        raise InputError(f"Give coordinates as x and y, or as lon and lat; got {found}.")
+    given = list(named_pair(**coordinates))
     first, second = (NUMBER.encode(as_column(coordinates[name], name), name) for name in given)
     if first.shape != second.shape:
         raise InputError(

@@ -66,7 +66,7 @@ def lay_out(
         return area, default_width(ground, profile, chosen, n)
 
     # A projection counts as a plane only if it is true to scale as far as the kernels reach.
-    vertices = features.vertices
+    vertices = features.vertices if observations.outline is None else observations.outline
     ground = flattened(observations.ground, vertices)
     area, widths = settle(ground)
     if ground is not observations.ground:
@@ -84,7 +84,8 @@ def lay_out(
     elif area is not None:
         bounds = area.bounds
     else:
-        bounds = ground.cover(features.vertices, reach(profile) * float(np.max(widths)))
+        vertices = vertices if features.ends is None else features.vertices
+        bounds = ground.cover(vertices, reach(profile) * float(np.max(widths)))
     if cell is None:
         finest = float(np.min(widths)) / RESOLVED[profile.name]
         size = default_cell(ground, bounds, finest / 3)

@@ -86,7 +86,7 @@ class MaskedCanvas(Canvas):
         from scipy.ndimage import distance_transform_cdt
 
         super().__init__(frame, kernel, tol, threads)
-        self.area, self.mass_outside = area, 0.0
+        self.area = area
         self.inside = self._burn(area.polygon, all_touched=False)
         if not self.inside.any():
             self.inside = self._burn(area.polygon, all_touched=True)

@@ -88,6 +88,6 @@ def _median(values: Floats, shares: Floats | None) -> float:
     """The value with half the weight on either side, which for counts is that of the repeats."""
     if shares is None:
         return float(np.median(values))
-    ordered, shares = statistics.sort_with(values, shares)
-    assert shares is not None
-    return float(ordered[np.searchsorted(np.cumsum(shares), (0.5 - 1e-12, 0.5 + 1e-12))].mean())
+    order = np.argsort(values)
+    middle = np.searchsorted(np.cumsum(shares[order]), (0.5 - 1e-12, 0.5 + 1e-12))
+    return float(values[order[middle]].mean())

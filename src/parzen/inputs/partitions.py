@@ -1,7 +1,8 @@
 """Dask arrays and frames: as a source of rows, and as queries with a lazy answer."""
 
 import copy
-from collections.abc import Callable, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -19,10 +20,26 @@ _FAN_IN = 4  # results that one task merges
 _dask: Any = dask  # its functions carry no annotations
 
 
-class Partitions(Source):
-    """Each partition's task runs where its rows are, and the results merge as a tree."""
+class _Scattered(Source):
+    """Each part's task runs where its rows are, and the results merge as a tree."""
 
     threads = 1  # Dask has the cores already
+
+    @abstractmethod
+    def _leaves(self, task: Callable[[Raw, int], T], merge: Callable[[T, T], T]) -> list[Any]: ...
+
+    def _fold(
+        self, task: Callable[[Raw, int], T], merge: Callable[[T, T], T], finish: Callable[[T], Any]
+    ) -> Any:
+        level, join = self._leaves(task, merge), _once(merge)
+        while len(level) > 1:
+            groups = (level[k : k + _FAN_IN] for k in range(0, len(level), _FAN_IN))
+            level = [_dask.delayed(_merge)(join, *group) for group in groups]
+        return _unwrap(_dask.delayed(_call)(_once(finish), level[0]).compute())
+
+
+class Partitions(_Scattered):
+    """A Dask array or frame, or a mapping of names to such columns."""
 
     def __init__(self, data: Any, weights: Any, counts: Any, drop: bool) -> None:
         named = dict(data) if isinstance(data, Mapping) else {"data": data}
@@ -30,33 +47,43 @@ class Partitions(Source):
         if hasattr(lead, "rechunk") and lead.ndim not in (1, 2):
             raise InputError(f"data has shape {lead.shape}; give (n,) or (n, d).")
         columns = {name: _parts(values, lead, name) for name, values in named.items()}
-        rows = [dict(zip(columns, part, strict=True)) for part in zip(*columns.values(), strict=True)]
+        rows = [
+            dict(zip(columns, part, strict=True)) for part in zip(*columns.values(), strict=True)
+        ]
         chunks = rows if isinstance(data, Mapping) else columns["data"]
         beside = _parts(weights, lead, "weights"), _parts(counts, lead, "counts")
         self._chunks, self._drop = list(zip(chunks, *beside, strict=True)), drop
         self.space = _first_space(chunks)
 
-    def _fold(
-        self, task: Callable[[Raw, int], T], merge: Callable[[T, T], T], finish: Callable[[T], Any]
-    ) -> Any:
+    def _leaves(self, task: Callable[[Raw, int], T], merge: Callable[[T, T], T]) -> list[Any]:
         shared = _once(task)
-        level = [_dask.delayed(_call)(shared, raw, k) for k, raw in enumerate(self._chunks)]
-        while len(level) > 1:
-            groups = (level[k : k + _FAN_IN] for k in range(0, len(level), _FAN_IN))
-            level = [_dask.delayed(_merge)(merge, *group) for group in groups]
-        return _unwrap(_dask.delayed(_call)(_once(finish), level[0]).compute())
+        return [_dask.delayed(_call)(shared, raw, k) for k, raw in enumerate(self._chunks)]
+
+
+class Readers(_Scattered):
+    """Each reader runs on a worker, where it yields chunks. Incomplete rows are dropped."""
+
+    def __init__(self, readers: list[Callable[[], Iterable[Raw]]], space: Space) -> None:
+        self._readers, self.space = readers, space
+
+    def _leaves(self, task: Callable[[Raw, int], T], merge: Callable[[T, T], T]) -> list[Any]:
+        def fold(read: _Opaque, number: int) -> T:
+            chunks = enumerate(read.function(), number << 32)
+            return reduce(merge, (task(raw, k) for k, raw in chunks))
+
+        shared = _once(fold)
+        return [_dask.delayed(_call)(shared, _once(r), k) for k, r in enumerate(self._readers)]
 
 
 def map_queries(method: Callable[[Any], Any], queries: Any, dim: int, columns: int = 0) -> Any:
     """`method` on each block of rows, as a Dask array: one value a row, or `columns` values."""
     shared, tail = _once(method), (columns,) * bool(columns)
     lead = next(filter(is_lazy, queries.values())) if isinstance(queries, Mapping) else queries
-    if hasattr(queries, "rechunk") and (dim > 1 or queries.ndim > 1):
-        if queries.ndim != 2 or queries.shape[1] != dim:
-            raise InputError(
-                f"The query has shape {queries.shape}, but the data are {dim}-D; "
-                f"give one row for each point, with shape (m, {dim})."
-            )
+    if hasattr(queries, "rechunk") and (queries.shape[1:] or (1,)) != (dim,):
+        raise InputError(
+            f"The query has shape {queries.shape}, but the data are {dim}-D; "
+            f"give one row for each point, with shape (m, {dim})."
+        )
     if isinstance(queries, Mapping):
         split = [_parts(values, lead, name) for name, values in queries.items()]
         blocks = [dict(zip(queries, part, strict=True)) for part in zip(*split, strict=True)]
@@ -93,7 +120,9 @@ def _parts(values: Any, lead: Any, argument: str) -> list[Any]:
                     f"{lead.shape[0]:,} rows."
                 )
             values = values.rechunk({0: lengths})
-    parts = list(np.ravel(values.to_delayed()) if hasattr(values, "rechunk") else values.to_delayed())
+    parts = list(
+        np.ravel(values.to_delayed()) if hasattr(values, "rechunk") else values.to_delayed()
+    )
     if len(parts) != len(lengths):
         raise InputError(
             f"{argument} has {len(parts)} partitions and the data {len(lengths)}; take both from "
@@ -134,9 +163,11 @@ def _call(function: Any, *arguments: Any) -> Any:
         return error
 
 
-def _merge(merge: Callable[[T, T], T], *results: Any) -> Any:
+def _merge(merge: _Opaque, *results: Any) -> Any:
     # A task may run again after a worker is lost, so it must leave its arguments as they were.
-    return _call(lambda *parts: reduce(merge, map(copy.deepcopy, parts)), *results)
+    return _call(
+        lambda *parts: reduce(merge.function, parts[1:], copy.deepcopy(parts[0])), *results
+    )
 
 
 def _answer(method: _Opaque, block: Any) -> Any:

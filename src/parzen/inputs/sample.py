@@ -1,12 +1,13 @@
 """The rows that an estimate is built on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from parzen.arrays import Bools, Floats, frozen
+from parzen.arrays import Array, Bools, Floats, frozen
 from parzen.errors import InputError, choice
 from parzen.inputs.space import Space
 from parzen.inputs.tables import Column, as_column, as_table
@@ -42,6 +43,32 @@ class Sample:
         space = space or Space((NUMBER,) * points.shape[1])
         return cls(frozen(points), space, *extremes(points), weights, counts)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Sample"]) -> "Sample":
+        """The rows of several samples in one space, one after another."""
+
+        def stacked(name: str) -> Floats | None:
+            pairs = [(getattr(part, name), len(part.points)) for part in parts]
+            if all(values is None for values, _ in pairs):
+                return None
+            return frozen(np.concatenate([np.ones(n) if v is None else v for v, n in pairs]))
+
+        points = np.concatenate([part.points for part in parts])
+        return cls.of(points, stacked("weights"), stacked("counts"), parts[0].space)
+
+    def take(self, rows: Array | slice) -> "Sample":
+        """The sample of at least one of these rows."""
+        weights, counts = _take(self.weights, rows), _take(self.counts, rows)
+        if isinstance(rows, slice):
+            return Sample.of(self.points[rows], weights, counts, self.space)
+        # Indexing copies narrow rows several times more slowly.
+        index = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Sample.of(self.points.take(index, axis=0), weights, counts, self.space)
+
+    def columns(self, axes: list[int]) -> "Sample":
+        points, space = frozen(self.points[:, axes]), self.space.select(axes)
+        return replace(self, points=points, space=space, low=self.low[axes], high=self.high[axes])
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickle does not keep arrays read-only.
         for name, value in state.items():
@@ -52,10 +79,14 @@ class Sample:
     def dim(self) -> int:
         return self.space.dim
 
+    @property
+    def rows(self) -> int:
+        return len(self.points)
+
     @cached_property
     def n(self) -> int:
         """The number of observations, repetitions included."""
-        return len(self.points) if self.counts is None else int(self.counts.sum())
+        return self.rows if self.counts is None else int(self.counts.sum())
 
     @cached_property
     def shares(self) -> Floats | None:
@@ -125,10 +156,10 @@ def read_rows(data: Any) -> tuple[Any, Space]:
     """A user's data as (rows, dim) numeric coordinates, neither copied nor scanned if plain."""
     if (table := as_table(data, "data")) is not None:
         columns, names = table.columns, table.names
-        _check_shape((*columns[0].values.shape, len(columns)))
+        check_shape((*columns[0].values.shape, len(columns)))
     else:
         whole, names = as_column(data, "data"), None
-        _check_shape(whole.values.shape)
+        check_shape(whole.values.shape)
         values = whole.values.reshape(len(whole.values), -1)
         if values.dtype.kind == "f" and whole.missing is None:
             return values, Space((NUMBER,) * values.shape[1])
@@ -175,7 +206,7 @@ def extremes(points: Floats) -> tuple[Floats, Floats]:
     return lows.min(axis=1), highs.max(axis=1)
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) not in (1, 2):
         raise InputError(f"data has shape {shape}; give (n,) or (n, d), a row an observation.")
     if 0 in shape:
@@ -195,5 +226,5 @@ def _copy_with_extremes(rows: Any, threads: int | None) -> tuple[Floats, Floats,
     return frozen(points), np.min(lows, axis=0), np.max(highs, axis=0)
 
 
-def _take(values: Floats | None, kept: Bools | None = None) -> Floats | None:
+def _take(values: Floats | None, kept: Array | slice | None = None) -> Floats | None:
     return None if values is None else frozen(values if kept is None else values[kept])

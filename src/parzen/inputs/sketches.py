@@ -1,11 +1,12 @@
 """A bounded, even draw from the rows of a source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parzen.arrays import Floats, Ints, frozen
+from parzen.arrays import Floats
 from parzen.inputs.sample import Sample
+from parzen.inputs.sources import Census, weight_of
 
 MOST_ROWS = 1 << 17
 _MOST_VALUES = 1 << 22
@@ -26,27 +27,19 @@ class Draw:
         size = min(rows, _room(sample))
         # The lowest of `rows` exponential ranks, without drawing the others.
         ranks = np.cumsum(rng.standard_exponential(size) / (rows - np.arange(size)))
-        return cls(take(sample, rng.choice(rows, size, replace=False)), ranks, size == rows)
+        return cls(sample.take(rng.choice(rows, size, replace=False)), ranks, size == rows)
+
+    def spanning(self, census: Census) -> Sample:
+        """The rows, and at next to no weight the corners of all those that they were drawn from."""
+        sample = self.sample
+        faint = frozen(np.full(2, 1e-9 * weight_of(sample) / len(sample.points)))
+        return Sample.joined([sample, replace(census.corners(sample.space), weights=faint)])
 
     def __add__(self, other: "Draw") -> "Draw":
         ranks = np.concatenate([self.ranks, other.ranks])
         kept = np.argsort(ranks, kind="stable")[: _room(self.sample)]
         whole = self.whole and other.whole and len(kept) == len(ranks)
-        return Draw(take(join(self.sample, other.sample), kept), ranks[kept], whole)
-
-
-def take(sample: Sample, rows: Ints) -> Sample:
-    beside = (None if a is None else frozen(a[rows]) for a in (sample.weights, sample.counts))
-    return Sample.of(sample.points.take(rows, axis=0), *beside, space=sample.space)  # type: ignore[misc]
-
-
-def join(first: Sample, second: Sample) -> Sample:
-    """The rows of two chunks of one source."""
-    weights, counts = (
-        None if a is None or b is None else frozen(np.concatenate([a, b]))
-        for a, b in ((first.weights, second.weights), (first.counts, second.counts))
-    )
-    return Sample.of(np.concatenate([first.points, second.points]), weights, counts, first.space)
+        return Draw(Sample.joined([self.sample, other.sample]).take(kept), ranks[kept], whole)
 
 
 def _room(sample: Sample) -> int:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import starmap
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from parzen.arrays import Floats
 from parzen.errors import InputError, choice
 from parzen.inputs.sample import Sample, read_row_values, read_rows, read_sample
 from parzen.inputs.space import Space
+from parzen.threads import report_progress
 
 T = TypeVar("T")
 Raw = tuple[Any, Any, Any]  # a chunk's data, weights and counts, as the user gave them
@@ -47,6 +49,10 @@ class Census:
     def n_effective(self) -> float:
         """Kish's effective size."""
         return min((self.total / self.norm) ** 2, self.n) if self.weighted else float(self.n)
+
+    def corners(self, space: Space) -> Sample:
+        """The two corners of the rows' bounding box."""
+        return Sample.of(np.array([self.low, self.high]), space=space)
 
     def __add__(self, other: "Census") -> "Census":
         if self.total + other.total > 1e300:
@@ -119,7 +125,11 @@ class Chunks(Source):
     def _fold(
         self, task: Callable[[Raw, int], T], merge: Callable[[T, T], T], finish: Callable[[T], Any]
     ) -> Any:
-        return finish(reduce(merge, (task(raw, k) for k, raw in enumerate(self._read()))))
+        def quietly(number: int, raw: Raw) -> T:
+            with report_progress(_nothing):  # the reader knows how far the whole job is
+                return task(raw, number)
+
+        return finish(reduce(merge, starmap(quietly, enumerate(self._read()))))
 
 
 def as_source(data: Any, weights: Any, counts: Any, missing: str) -> Source | None:
@@ -160,7 +170,9 @@ def read_chunk(raw: Raw, space: Space, threads: int | None) -> tuple[Sample | No
     data, weights, counts = raw
     points = space.encode(data, "data")[0]
     try:
-        sample = read_sample(points, weights=weights, counts=counts, missing="drop", threads=threads)
+        sample = read_sample(
+            points, weights=weights, counts=counts, missing="drop", threads=threads
+        )
     except InputError:
         # A chunk with no row that counts is no error: other chunks may have some.
         weight = np.where(np.isnan(points).any(axis=1), np.nan, 1.0)

@@ -4,6 +4,7 @@ import datetime as dt
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ class Table:
 
     columns: tuple[Column, ...]
     names: tuple[str, ...] | None
+
+
+def on_gpu(data: Any) -> bool:
+    """Whether `data` is an array in a GPU's memory, such as CuPy's or PyTorch's."""
+    return hasattr(data, "__cuda_ndarray__") or hasattr(data, "__cuda_array_interface__")
 
 
 def as_table(data: Any, argument: str, wanted: Sequence[str] | None = None) -> Table | None:
@@ -57,6 +63,8 @@ def as_column(data: Any, argument: str) -> Column:
     """Anything array-like, of any shape, as numbers, dates or durations."""
     if isinstance(data, np.ndarray) and not isinstance(data, np.ma.MaskedArray):
         return _typed(np.asarray(data), argument)
+    if on_gpu(data):
+        return _typed(import_module("parzen.sums.cuda").to_host(data), argument)
     if isinstance(data, np.ma.MaskedArray):
         mask = np.ma.getmaskarray(data)
         return _with_gaps(_typed(data.data[~mask], argument), mask)

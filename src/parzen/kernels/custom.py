@@ -25,7 +25,8 @@ class CustomKernel(Kernel):
         self._unit = 1.0
         end = self._find_end()
         # A Gaussian ends too, by underflow. A compact kernel still has some height close by.
-        self.compact = bool(self.profile(np.array([0.99 * end]))[0] > 1e-100 / end)
+        near_end = self.profile(np.array([0.99 * end]))[0]
+        self.compact = bool(end < _PROBES[-1] and near_end > 1e-100 / end)
         self._unit = end if self.compact else 1.0
         self._edges = self._panels(end / self._unit)
         masses = self._integrate(self._edges[:-1], self._edges[1:])

@@ -18,9 +18,20 @@ def axis_kernel(kernel: Kernel, dim: int, product: bool) -> Kernel:
     return kernel if separable else _shadow_kernel(kernel, dim)
 
 
+def cast_by(kernel: Kernel) -> tuple[Kernel, int]:
+    """The kernel and the dimension for which `axis_kernel` gives this one."""
+    return kernel.origin if isinstance(kernel, _ShadowKernel) else (kernel, 1)
+
+
+class _ShadowKernel(CustomKernel):
+    def __init__(self, kernel: Kernel, dim: int) -> None:
+        super().__init__(_Shadow(kernel, dim))
+        self.origin = kernel, dim
+
+
 @cache
 def _shadow_kernel(kernel: Kernel, dim: int) -> Kernel:
-    return CustomKernel(_Shadow(kernel, dim))
+    return _ShadowKernel(kernel, dim)
 
 
 class _Shadow:

@@ -83,4 +83,10 @@ def _draw_history(ax: Axes, history: History) -> None:
     handles.append(Line2D([], [], color=_LOSS, marker="o", markersize=4, linestyle=""))
     ax.margins(x=0.01)
     ax.grid(axis="y", color=RULE)
-    legend(ax.figure, handles, [*names, f"{next(iter(history.forecasts))} breached"], loc="outside lower center", ncols=4)  # type: ignore[arg-type]
+    legend(
+        ax.figure,
+        handles,
+        [*names, f"{next(iter(history.forecasts))} breached"],
+        loc="outside lower center",
+        ncols=4,
+    )  # type: ignore[arg-type]

@@ -71,7 +71,11 @@ class Smoothing:
     def _selects(self) -> bool:
         """Whether the width comes from the data."""
         chooses = self.bandwidth is None or isinstance(self.bandwidth, str)
-        return self.radius is None and self.covariance is None and (chooses or callable(self.bandwidth))
+        return (
+            self.radius is None
+            and self.covariance is None
+            and (chooses or callable(self.bandwidth))
+        )
 
     def _informative(self, sample: Sample) -> Ints:
         """The axes to use: all, but for constant ones where a selector would need their spread."""
@@ -88,6 +92,7 @@ class Smoothing:
                 adjust=self.adjust,
                 kernel=get_kernel(self.kernel),
                 product=self.product if product is None else product,
+                device=self.device,
                 threads=self.threads,
             )
         )
@@ -101,5 +106,5 @@ class Smoothing:
             tol=self.tol,
             algorithm=self.algorithm,
             threads=self.threads,
-            **({} if self.device == "cpu" else {"device": self.device}),
+            device=self.device,
         )

@@ -16,7 +16,7 @@ from parzen.sums.lanes import LANES, Lanes, aligned_zeros, load, lowest, splat, 
 
 BLOCK = 64
 ROUND_OFF = 2.0**-55  # a relative error that no float64 sum shows
-_ULPS = 2 * 2.0**-52
+ULPS = 2 * 2.0**-52
 
 # A query's running state. Its sum is SUM * exp(-SHIFT), so that far tails do not underflow.
 # EDGE is the squared distance at which a compact support ends. OWN is the weight of a row at the
@@ -69,7 +69,7 @@ def open_edges(magnitude: Any) -> Any:
 
     It is a few ulps short of 1, so that a point at the radius never counts, however it was rounded.
     """
-    return np.maximum(1.0 - _ULPS * (magnitude + 2.0), 0.5)
+    return np.maximum(1.0 - ULPS * (magnitude + 2.0), 0.5)
 
 
 open_edge = inlined(open_edges)
@@ -155,7 +155,7 @@ def _product_term(window: Window, dim: int, scratch: Floats, part: int, edge: fl
 def _add_slopes(
     window: Window, dim: int, scratch: Floats, part: int, term: Lanes, state: Floats, query: int
 ) -> None:
-    widest = 1.0 - _ULPS if window.code >= profiles.UNIFORM else 1e300
+    widest = 1.0 - ULPS if window.code >= profiles.UNIFORM else 1e300
     squared = splat(0.0)
     for k in range(dim):
         u = load(scratch, (k + 1) * BLOCK + part)

@@ -7,6 +7,7 @@ query's relative error, that query is summed point by point.
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,16 +18,22 @@ from parzen.kernels import Kernel, profiles
 from parzen.kernels.builtin import CompactKernel
 from parzen.sums import splines, stretches
 from parzen.sums.blocks import Window
+from parzen.sums.direct import pair_cost
 from parzen.sums.exponential import ExponentialSweep
 from parzen.sums.lattice import SMALLEST_TOL, Lattice
 from parzen.sums.nodes import evaluate_on_nodes
-from parzen.sums.options import check_algorithm, check_tol, usable_algorithms
+from parzen.sums.options import check_algorithm, check_device, check_tol, usable_algorithms
 from parzen.sums.plain import Plain
 from parzen.sums.pointwise import AMORTISED_QUERIES, Pointwise
 from parzen.sums.sweep import CompactSweep
 from parzen.sums.tails import GaussianTails
+from parzen.threads import thread_count
+
+if TYPE_CHECKING:
+    from parzen.sums.cuda import GpuSums
 
 RELATIVE = 100  # the relative error allowed, in units of tol
+_MOST_PRUNED = 6  # dimensions in which the tree may beat a GPU
 _TINY_JOB = 2e4  # nanoseconds; anything this small may as well be exact
 
 
@@ -45,13 +52,15 @@ class KernelSum:
         product: bool = False,
         tol: float = 1e-6,
         algorithm: str = "auto",
+        device: str = "cpu",
         threads: int | None = None,
     ) -> None:
         dim = sample.dim
         self.sample, self.kernel, self.factor, self.threads = sample, kernel, factor, threads
         self.product = product and dim > 1 and kernel.code != profiles.GAUSSIAN
         self.tol, self.algorithm = check_tol(tol), check_algorithm(algorithm, kernel, dim)
-        self._total = 1.0 if sample.weights is not None else float(len(sample.points))
+        self.device = check_device(device)
+        self._total = 1.0 if sample.weights is not None else float(sample.rows)
         self._window = _window(kernel, factor, self.product)
         log_volume = sum(map(math.log, self._window.whitening.diagonal().tolist()))
         self._log_scale = log_volume - kernel.log_mass(dim, self.product) - math.log(self._total)
@@ -79,6 +88,8 @@ class KernelSum:
             sums = stretches.sums(points, self.sample.shares, self.kernel, scale, x, self.threads)
         elif self._sweeps(len(queries)):
             sums = np.exp(self._sweep.log_sums(queries[:, 0], 0, self.tol))
+        elif self._prefers_gpu(queries):
+            sums = np.exp(self._gpu.log_sums(queries, self.tol).copy_to_host())
         else:
             sums = self._pointwise.sums(queries, self.tol, self._heaviest)
         return np.multiply(sums, math.exp(self._log_scale), out=sums)
@@ -87,6 +98,18 @@ class KernelSum:
         logs = self._log_sums(queries)
         return np.add(logs, self._log_scale, out=logs)
 
+    def on_device(self, queries: Any, logs: bool) -> Any:
+        """`pdf` or `logpdf` at an array on the GPU, left there; None if the CPU would be faster."""
+        from parzen.sums import cuda
+
+        dim, shape = self.sample.dim, tuple(queries.shape)
+        fits = (shape[1:] or (1,)) == (dim,) and len(shape) and shape[0]
+        if not (fits and self._gpu_serves and (dim > _MOST_PRUNED or self.algorithm == "direct")):
+            return None
+        tolerance = self.tol if dim <= 3 and not logs else 0.9 * RELATIVE * self.tol
+        found = self._gpu.log_sums(cuda.as_rows(queries)[0], tolerance, None, self._log_scale)
+        return found if logs else cuda.exp(found)
+
     def like(
         self, sample: Sample, factor: Floats, kernel: Kernel | None = None, tol: float | None = None
     ) -> "KernelSum":
@@ -94,8 +117,10 @@ class KernelSum:
         kernel, tol = kernel or self.kernel, self.tol if tol is None else tol
         serves = self.algorithm in usable_algorithms(kernel, sample.dim)
         algorithm = self.algorithm if serves else "auto"
-        options = {"product": self.product, "algorithm": algorithm, "threads": self.threads}
-        return type(self)(sample, kernel, factor, tol=tol, **options)  # type: ignore[arg-type]
+        return KernelSum(
+            sample, kernel, factor, product=self.product, tol=tol, algorithm=algorithm,
+            device=self.device, threads=self.threads,
+        )  # fmt: skip
 
     @property
     def log_peak(self) -> float:
@@ -190,12 +215,15 @@ class KernelSum:
         tolerance = RELATIVE * self.tol
 
         def exact(rows: Bools | slice) -> Floats:
-            method = self._plain if self.kernel.code < 0 else self._pointwise
+            at, weights = queries[rows], None if without is None else without[0][rows]
+            if self._prefers_gpu(at):
+                logs: Floats = self._gpu.log_sums(at, 0.9 * tolerance, weights).copy_to_host()
+            else:
+                method = self._plain if self.kernel.code < 0 else self._pointwise
+                logs = method.log_sums(at, tolerance / 2, weights)
             if without is None:
-                return method.log_sums(queries[rows], tolerance / 2)
-            weights, own = without[0][rows], without[1][rows]
-            others = method.log_sums(queries[rows], tolerance / 2, weights)
-            return np.logaddexp(others, _log(weights - own))
+                return logs
+            return np.logaddexp(logs, _log(without[0][rows] - without[1][rows]))
 
         if lattice := self._lattice(len(queries), relative=True):
             sums, floor = lattice.sums(frozen(queries)), lattice.floor
@@ -226,6 +254,31 @@ class KernelSum:
         if lattice and lattice.cost(queries) < (direct if self.algorithm == "auto" else math.inf):
             return lattice
         return None
+
+    @property
+    def _gpu_serves(self) -> bool:
+        if self.device == "cpu" or self.kernel.code < 0 or self.algorithm not in ("auto", "direct"):
+            return False
+        from parzen.sums.cuda import MOST_AXES
+
+        return self.sample.dim <= MOST_AXES
+
+    def _prefers_gpu(self, queries: Floats) -> bool:
+        if not self._gpu_serves or self.algorithm == "direct":
+            return self._gpu_serves
+        from parzen.sums import cuda
+
+        rows, (count, dim) = self.sample.rows, queries.shape
+        budget = cuda.cost(rows, count, dim) * thread_count(self.threads)
+        if rows * count * pair_cost(dim) < budget:
+            return False
+        return dim > _MOST_PRUNED or self._pointwise.cost(queries, self.tol) > budget
+
+    @cached_property
+    def _gpu(self) -> "GpuSums":
+        from parzen.sums.cuda import GpuSums
+
+        return GpuSums(self.sample, self._window)
 
     def _sweeps(self, queries: int) -> bool:
         if self.sample.dim > 1 or self.kernel.code in (-1, profiles.GAUSSIAN):
@@ -263,9 +316,9 @@ class KernelSum:
     def _new_lattice(self, tolerance: float, depth: float, floor: float) -> Lattice | None:
         design = splines.design(self.sample.dim, 0.8 * tolerance, depth)
         insist, loose = self.algorithm == "lattice", min(0.2 * tolerance, self.tol)
-        return design and Lattice(
-            self.sample, self._window, design, loose, floor, insist, self.threads
-        )
+        if design is None:
+            return None
+        return Lattice(self.sample, self._window, design, loose, floor, insist, self.threads)
 
     @cached_property
     def _pointwise(self) -> Pointwise:

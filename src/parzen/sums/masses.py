@@ -46,8 +46,9 @@ def box_mass(
     deviations = np.hypot.reduce(factor, axis=1)
     separable = product or (gaussian and np.count_nonzero(factor) == dim)
     # Along an axis, no kernel has heavier tails than one that this stands for.
-    bound = kernel if separable or gaussian else get_kernel("uniform")
-    reach = kernel.unit(1) if bound is kernel else kernel.unit(dim) if kernel.compact else 25.0
+    bound, reach = kernel, kernel.unit(1)
+    if not (separable or gaussian):
+        bound, reach = get_kernel("uniform"), kernel.unit(dim) if kernel.compact else 25.0
     units = deviations * reach
 
     def on_axes(part: slice) -> Floats:

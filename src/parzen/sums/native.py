@@ -221,7 +221,7 @@ def _gamma_sums(
             i = place + min(step, 0)
             while 0 <= i < len(points):
                 growth = math.expm1(x[query] - points[i])
-                height = math.exp(shape * (x[query] - points[i] - growth) - top)
+                height = math.exp(min(shape * (x[query] - points[i] - growth) - top, 0.0))
                 if not height > total * math.exp(-depth):
                     break
                 total += weights[i] * height

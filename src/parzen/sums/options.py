@@ -31,3 +31,12 @@ def check_algorithm(algorithm: object, kernel: Kernel, dim: int) -> str:
             f"choose from: {', '.join(usable)}."
         )
     return name
+
+
+def check_device(device: object) -> str:
+    if device == "cpu" or choice("device", device, ("cpu", "cuda")) == "cpu":
+        return "cpu"
+    from parzen.sums.cuda import require_gpu
+
+    require_gpu()
+    return "cuda"

@@ -32,14 +32,8 @@ class Patch:
         shape = [size + design.order for size in sizes]
         # An odd number of cache lines a row, so that a column does not pile into one cache set.
         shape[-1] = (-(-shape[-1] // LANES) | 1) * LANES
-        self._frame = stencils.Frame(
-            _padded(box.origin.tolist(), 3),
-            _padded([value for row in matrix.tolist() for value in _padded(row, 3)], 9),
-            _padded([margin + 0.5 - low for low in box.low], 3),
-            _padded(list(map(float, sizes)), 3),
-            shape[-1],
-            math.prod(shape[-2:]),
-        )
+        offsets = [margin + 0.5 - low for low in box.low]
+        self._frame = stencils.frame_of(box.origin, matrix, offsets, sizes, shape)
         self._shape = shape
 
     def fill(self, points: Floats, weights: Floats | None, threads: int | None) -> Ints:
@@ -126,10 +120,6 @@ class Patch:
             line_stencils.overlap(slots, cells // LANES, nodes)
         missed = [rows for _, lists in filled for rows in lists]
         return nodes, np.concatenate(missed) if missed else np.empty(0, np.int64)
-
-
-def _padded(values: list[float], length: int) -> tuple[float, ...]:
-    return (*values, *[0.0] * (length - len(values)))
 
 
 def _zeros(size: int) -> Floats:

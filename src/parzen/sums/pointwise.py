@@ -58,6 +58,9 @@ class Pointwise:
         rows, dim = self._points.shape
         return queries * (rows + BLOCK) * direct.pair_cost(dim)
 
+    def cost(self, queries: Floats, tolerance: float) -> float:
+        return len(queries) * self._plan(queries, tolerance, 0.0)[2]
+
     def sums(self, queries: Floats, tolerance: float, floor: float) -> Floats:
         """The sums, each within `tolerance` times the larger of itself and `floor`."""
         return self._run(queries, tolerance, floor, None, slopes=False)[:, 0]
@@ -101,45 +104,61 @@ class Pointwise:
     def _run(
         self, queries: Floats, tolerance: float, floor: float, own: Floats | None, slopes: bool
     ) -> Floats:
-        count, (rows, dim) = len(queries), self._points.shape
-        window, tolerance = self._window, max(tolerance, ROUND_OFF)
-        results = np.empty((count, dim if slopes else 1))
+        results = np.empty((len(queries), queries.shape[1] if slopes else 1))
+        blocks, index, cost = self._plan(queries, tolerance, floor)
 
-        def visit(part: slice, blocks: Blocks, index: tree.Tree | None) -> int:
-            at, scratch, visited = frozen(self._whiten(queries[part])), new_scratch(dim), 0
-            state = np.zeros((len(at), SLOPES + (dim if slopes else 0)))
-            if not floor and window.code < profiles.UNIFORM:
-                state[:, SHIFT] = 1e308
-            if own is not None:
-                state[:, OWN] = own[part]
-            if index is None:
-                direct.add_all(blocks, window, at, state, scratch)
-            else:
-                stack = np.empty(64, np.int64), np.empty(64)
-                visited = tree.add_near(
-                    index, blocks, window, at, state, scratch, tolerance, floor, *stack
-                )
+        def run(part: slice) -> None:
+            left_out = None if own is None else own[part]
+            state, _ = self._visit(queries[part], blocks, index, tolerance, floor, left_out, slopes)
             results[part] = _finish(state, logs=not floor)
-            return visited
 
-        build = tree.build_cost(rows, dim)
+        # Probes can miss the costly queries, and Ctrl-C must not wait on those.
+        map_slices(run, len(queries), max(cost, self.direct_cost(1) / 50), self._threads)
+        return results
+
+    def _plan(
+        self, queries: Floats, tolerance: float, floor: float
+    ) -> tuple[Blocks, tree.Tree | None, float]:
+        """The blocks, their tree if it pays, and the cost of a query."""
+        count, (rows, dim), cost = len(queries), self._points.shape, self.direct_cost(1)
         # In many dimensions the tree seldom prunes, so it is tried only where it costs little.
-        repaid = self.direct_cost(max(count, AMORTISED_QUERIES)) > build * (1 if dim <= 6 else 30)
+        build = tree.build_cost(rows, dim) * (1 if dim <= 6 else 30)
+        repaid = self.direct_cost(max(count, AMORTISED_QUERIES)) > build
         chosen = repaid and rows > 4 * BLOCK and self.direct_cost(count) > 3e4
         if self._algorithm == "direct" or not (chosen or self._algorithm == "tree"):
-            blocks, index, cost = self._unordered, None, self.direct_cost(1)
-        else:
-            blocks, index, cost = self.ordered, self._tree, self.direct_cost(1)
-            if self.direct_cost(count) > 1e6 and count > 2 * _PROBES:
-                visited = visit(slice(0, None, -(-count // _PROBES)), blocks, index) / _PROBES
-                through_tree = 200 + visited * (BLOCK * direct.pair_cost(dim) + 40 + 12 * dim)
-                if through_tree > cost and self._algorithm != "tree":
-                    index = None
-                else:
-                    # Probes can miss the costly queries, and Ctrl-C must not wait on those.
-                    cost = max(through_tree, cost / 50)
-        map_slices(lambda part: visit(part, blocks, index), count, cost, self._threads)
-        return results
+            return self._unordered, None, cost
+        if self.direct_cost(count) < 1e6 or count <= 2 * _PROBES:
+            return self.ordered, self._tree, cost
+        probes = queries[:: -(-count // _PROBES)]
+        visited = self._visit(probes, self.ordered, self._tree, tolerance, floor)[1] / _PROBES
+        through_tree = 200 + visited * (BLOCK * direct.pair_cost(dim) + 40 + 12 * dim)
+        if through_tree > cost and self._algorithm != "tree":
+            return self.ordered, None, cost
+        return self.ordered, self._tree, through_tree
+
+    def _visit(
+        self,
+        queries: Floats,
+        blocks: Blocks,
+        index: tree.Tree | None,
+        tolerance: float,
+        floor: float,
+        own: Floats | None = None,
+        slopes: bool = False,
+    ) -> tuple[Floats, int]:
+        """Each query's final state, and how many blocks the tree led to."""
+        dim, window = queries.shape[1], self._window
+        at, scratch = frozen(self._whiten(queries)), new_scratch(dim)
+        state = np.zeros((len(at), SLOPES + (dim if slopes else 0)))
+        if not floor and window.code < profiles.UNIFORM:
+            state[:, SHIFT] = 1e308
+        if own is not None:
+            state[:, OWN] = own
+        if index is None:
+            direct.add_all(blocks, window, at, state, scratch)
+            return state, 0
+        limits, stack = (max(tolerance, ROUND_OFF), floor), (np.empty(64, np.int64), np.empty(64))
+        return state, tree.add_near(index, blocks, window, at, state, scratch, *limits, *stack)
 
 
 def _finish(state: Floats, logs: bool) -> Floats:

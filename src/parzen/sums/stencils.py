@@ -1,6 +1,7 @@
 """The lattice's loops: spreading points onto nodes, filtering the nodes, and interpolating."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -23,6 +24,19 @@ class Frame(NamedTuple):
     size: tuple[float, ...]  # cells on each axis; there are `order - 1` more nodes
     row: int  # elements from one node to the next along the last axis but one
     plane: int  # and along the last but two
+
+
+def frame_of(
+    origin: Floats, matrix: Floats, offset: list[float], size: list[int], shape: Sequence[int]
+) -> Frame:
+    """The frame of nodes that are stored in `shape`."""
+
+    def padded(values: Sequence[float], length: int) -> tuple[float, ...]:
+        return (*map(float, values), *[0.0] * (length - len(values)))
+
+    rows = [value for row in matrix.tolist() for value in padded(row, 3)]
+    places = padded(origin.tolist(), 3), padded(rows, 9), padded(offset, 3), padded(size, 3)
+    return Frame(*places, shape[-1], math.prod(shape[-2:]))
 
 
 @inlined

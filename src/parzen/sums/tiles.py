@@ -90,7 +90,7 @@ class Tiles:
         """The rows that no tile holds, each followed by its weight."""
         return np.concatenate([np.empty((0, len(self.cell) + 1)), *self._loose])
 
-    def restore(self, keys: Ints, nodes: Floats, loose: Floats) -> None:
+    def restore(self, keys: Ints, nodes: list[Floats], loose: Floats) -> None:
         """Take back the state of a saved lattice."""
         for key, weights in zip(keys.tolist(), nodes, strict=True):
             self._tile(tuple(key))[:] = weights
@@ -140,15 +140,8 @@ class Tiles:
             key = tuple(map(int, place))
             if key not in self.tiles and len(points) < self._worthwhile:
                 return rows
-            row, size = self._shape[0], frozen(np.full(dim, _TILE[dim] + 1))
-            frame = stencils.Frame(
-                frozen(self._corner(key)),
-                frozen(np.diag(1 / self.cell)),
-                frozen(np.zeros(dim)),
-                size,
-                row,
-                row ** min(dim, 2),
-            )
+            sizes, matrix = [_TILE[dim] + 1] * dim, np.diag(1 / self.cell)
+            frame = stencils.frame_of(self._corner(key), matrix, [0.0] * dim, sizes, self._shape)
             outside = np.empty(len(points), np.int64)
             masses = UNWEIGHTED if weights is None else frozen(weights)
             missed = stencils.spreader(dim, _ORDER)(

@@ -7,16 +7,18 @@ from parzen.cli.driver import run_estimator
 from parzen.cli.fits import pooled_bandwidth
 from parzen.cli.inputs import Grouped
 from parzen.cli.options import Domain, Engine, Smoothing, given, option
-from parzen.cli.output import Output
+from parzen.cli.output import SavedOutput
 from parzen.cli.readings import Readings
+from parzen.cli.streams import Cluster
 
 
 def command(
     source: Grouped,
-    output: Output,
+    output: SavedOutput,
     smoothing: Smoothing,
     domain: Domain,
     readings: Readings,
+    cluster: Cluster,
     engine: Engine,
     subsets: Annotated[
         int | None, option("Estimate", "How many subsets to draw. Default: 200.", metavar="Q")
@@ -35,4 +37,6 @@ def command(
     arguments = smoothing.arguments() | domain.arguments() | engine.arguments()
     arguments |= given(subsets=subsets, subset_size=subset_size, disjoint=disjoint)
     arguments |= given(rng=readings.rng)
-    run_estimator(parzen.ensemble, arguments, source, readings, output, pooled_bandwidth(arguments))
+    run_estimator(
+        parzen.ensemble, arguments, source, readings, output, cluster, pooled_bandwidth(arguments)
+    )

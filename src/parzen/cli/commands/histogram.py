@@ -8,15 +8,17 @@ from parzen.cli import values
 from parzen.cli.driver import run_estimator
 from parzen.cli.inputs import Grouped
 from parzen.cli.options import Threads, given, option
-from parzen.cli.output import Output
+from parzen.cli.output import SavedOutput
 from parzen.cli.readings import Readings
+from parzen.cli.streams import Cluster
 from parzen.errors import InputError
 
 
 def command(
     source: Grouped,
-    output: Output,
+    output: SavedOutput,
     readings: Readings,
+    cluster: Cluster,
     bins: Annotated[
         str | None,
         option(
@@ -55,4 +57,6 @@ def command(
         shifts=shifts,
         threads=threads,
     )
-    run_estimator(parzen.histogram, arguments, source, replace(readings, limits=None), output)
+    run_estimator(
+        parzen.histogram, arguments, source, replace(readings, limits=None), output, cluster
+    )

@@ -7,16 +7,18 @@ from parzen.cli.driver import run_estimator
 from parzen.cli.fits import pooled_bandwidth
 from parzen.cli.inputs import Grouped
 from parzen.cli.options import Domain, Engine, Smoothing, given, option
-from parzen.cli.output import Output
+from parzen.cli.output import SavedOutput
 from parzen.cli.readings import Readings
+from parzen.cli.streams import Cluster
 
 
 def command(
     source: Grouped,
-    output: Output,
+    output: SavedOutput,
     smoothing: Smoothing,
     domain: Domain,
     readings: Readings,
+    cluster: Cluster,
     engine: Engine,
     shape: Annotated[
         float | None,
@@ -33,6 +35,9 @@ def command(
 
     With no -o, prints a summary and a chart. Example: parzen kde faithful.csv -c eruptions
     """
+    from parzen.estimators.domain import needs_rows
+
     arguments = smoothing.arguments() | domain.arguments() | engine.arguments()
     arguments |= given(shape=shape, adaptive=adaptive, debias=debias)
-    run_estimator(parzen.kde, arguments, source, readings, output, pooled_bandwidth(arguments))
+    pooled, obstacle = pooled_bandwidth(arguments), needs_rows(arguments)
+    run_estimator(parzen.kde, arguments, source, readings, output, cluster, pooled, obstacle)

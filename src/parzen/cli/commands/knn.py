@@ -7,13 +7,13 @@ from parzen.cli import values
 from parzen.cli.driver import run_estimator
 from parzen.cli.inputs import Grouped
 from parzen.cli.options import Threads, given, option
-from parzen.cli.output import Output
+from parzen.cli.output import SavedOutput
 from parzen.cli.readings import Readings
 
 
 def command(
     source: Grouped,
-    output: Output,
+    output: SavedOutput,
     readings: Readings,
     k: Annotated[
         str | None,
@@ -38,4 +38,4 @@ def command(
         scale=values.number_or_name(scale, "--scale"),
         threads=threads,
     )
-    run_estimator(parzen.knn, arguments, source, readings, output)
+    run_estimator(parzen.knn, arguments, source, readings, output, None)

@@ -170,7 +170,9 @@ def _report(
         print_rows([{key.replace("_", " "): v for key, v in row.items()} for row in rows])
 
 
-def _figure(found: "Assessment", tested: "Backtest | None", name: str, date: str | None) -> "Figure":
+def _figure(
+    found: "Assessment", tested: "Backtest | None", name: str, date: str | None
+) -> "Figure":
     from parzen.plots.risk import History, Tail, risk_figure
 
     loss = found.losses["kde"]
