@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from parzen.estimators.kde import kde as kde
     from parzen.estimators.knn import KNN as KNN
     from parzen.estimators.knn import knn as knn
-    from parzen.estimators.saved import load as load
     from parzen.estimators.summary import Summary as Summary
     from parzen.geo.heatmap import HeatMap as HeatMap
     from parzen.geo.heatmap import heatmap as heatmap
+    from parzen.loading import load as load
 
 __version__ = "0.1.0"
 
@@ -44,7 +44,7 @@ _HOMES = {
     "histogram": "estimators.histogram",
     "kde": "estimators.kde",
     "knn": "estimators.knn",
-    "load": "estimators.saved",
+    "load": "loading",
     "select_bandwidth": "bandwidth",
 }
 _SUBMODULES = ("risk", "scipy", "sklearn")

@@ -23,5 +23,10 @@ def frozen(values: Any) -> Floats:
     return view
 
 
+def totals(groups: Array, weights: Floats) -> Floats:
+    """The summed weight of each group, by its number."""
+    return np.asarray(np.bincount(groups, weights), np.float64)
+
+
 # Stands for "no weights" in compiled code, where None would cost a second compilation.
 UNWEIGHTED = frozen(np.empty(0))

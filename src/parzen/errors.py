@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 from collections.abc import Iterable
+from typing import cast
 
 
 class InputError(ValueError):
@@ -38,7 +39,7 @@ def positive(argument: str, value: object) -> float:
 def whole(argument: str, value: object, least: int = 1) -> int:
     """`value` as an integer of at least `least`. Whole floats such as 1e6 count."""
     if isinstance(value, numbers.Real) and float(value).is_integer() and float(value) >= least:
-        return math.floor(value)
+        return int(cast(float, value))
     raise InputError(f"{argument} is {value!r}; give a whole number of at least {least}.")
 
 

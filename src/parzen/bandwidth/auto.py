@@ -107,4 +107,4 @@ def _uncoupled(factor: Floats, axes: Bools) -> Floats:
     """The factor of a correlation matrix, with `axes` made independent of all others."""
     correlation = factor @ factor.T * np.outer(~axes, ~axes)
     np.fill_diagonal(correlation, 1)
-    return np.linalg.cholesky(correlation)
+    return np.asarray(np.linalg.cholesky(correlation), np.float64)

@@ -88,7 +88,7 @@ class _Rows:
         sums = np.exp(self._sum(copies, factor, kernel).logpdf(self._sample.points) - logs.max())
         sums = np.maximum(sums * shares - self._own_images(factor, kernel, logs.max()), 0)
         with np.errstate(divide="ignore"):
-            return np.logaddexp(logs, np.log(sums / (1 - self._own)) + logs.max())
+            return np.asarray(np.logaddexp(logs, np.log(sums / (1 - self._own)) + logs.max()))
 
     def with_own(self, factor: Floats) -> Floats:
         logs = self._sum(self._sample, factor, _GAUSSIAN).logpdf(self._sample.points)

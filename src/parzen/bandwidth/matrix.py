@@ -48,21 +48,21 @@ def plug_in(problem: Problem, reference: Floats, caution: float = 0.0) -> Floats
     sixth_pilot = (2 ** (dim / 2 + 5) / ((dim + 6) * n)) ** (1 / (dim + 8))
     radial = pairs.moments(reference * sixth_pilot, _NO_TERMS).radial
     peak = dim * (dim + 2) * (dim + 4)
-    third = max(radial @ (peak, -3 * peak / dim, 3 * (dim + 4), -1), 0.1 * peak / n)
+    third = max(float(radial @ (peak, -3 * peak / dim, 3 * (dim + 4), -1)), 0.1 * peak / n)
     fourth_pilot = sixth_pilot * (2 * dim * (dim + 2) / (n * third)) ** (1 / (dim + 6))
     if_normal = (2 ** (dim / 2 + 4) / ((dim + 4) * n)) ** (1 / (dim + 6))
     pilot = reference * fourth_pilot * (if_normal / fourth_pilot) ** caution
 
     if dim > MOST_SHAPED:
         radial = pairs.moments(pilot, _NO_TERMS).radial
-        shape, bias = np.eye(dim), radial[:3] @ (dim * (dim + 2), -2 * (dim + 2), 1)
+        shape, bias = np.eye(dim), float(radial[:3] @ (dim * (dim + 2), -2 * (dim + 2), 1))
     else:
         curvature = _curvature(pairs, pilot, problem.diagonal)
         shape = _best_shape(curvature, problem.diagonal)
         bias = np.einsum("ij,ijkl,kl", shape, curvature, shape)
     bias = max(bias, 0.1 * dim * (dim + 2) / n)
     scale: float = (dim * 2 ** (-dim / 2) / (size * bias)) ** (1 / (dim + 4))
-    return pilot @ np.linalg.cholesky(shape) * scale
+    return np.asarray(pilot @ np.linalg.cholesky(shape) * scale)
 
 
 def floored(problem: Problem, factor: Floats, steps: Floats) -> Floats:
@@ -79,7 +79,7 @@ def floored(problem: Problem, factor: Floats, steps: Floats) -> Floats:
     problem.note(rules.HALF_STEPS)
     if np.count_nonzero(factor) == len(factor):
         return np.diag(np.maximum(deviations, steps / 2))
-    upper = np.linalg.qr((unit @ directions * np.maximum(needed, 1)).T, mode="r")
+    upper = np.linalg.qr((unit @ directions * np.maximum(needed, 1)).T).R
     return np.asarray(deviations[:, None] * upper.T * np.sign(upper.diagonal()))
 
 

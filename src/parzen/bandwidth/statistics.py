@@ -19,7 +19,7 @@ def mean(sample: Sample) -> Floats:
     """The mean of each axis."""
     rows = len(sample.points)
     shares = np.broadcast_to(1 / rows, rows) if sample.shares is None else sample.shares
-    centre: Floats = sum(shares[part].copy() @ sample.points[part] for part in _blocks(sample))
+    centre = sum(shares[part].copy() @ sample.points[part] for part in _blocks(sample))
     return np.clip(centre, sample.low, sample.high)
 
 

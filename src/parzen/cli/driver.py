@@ -48,7 +48,8 @@ def run_estimator(
         queries = find_files(readings.at_file) if readings.at_file else []
         output.check([*table.paths, *queries], FORMATS)
         by = source.by and table.find(source.by)
-        streams = cluster and cluster.streams(source, table, by, obstacle or readings.needs_rows)
+        obstacle = obstacle or readings.needs_rows
+        streams = cluster.streams(source, table, by, obstacle) if cluster else None
         fits = fit_table(estimator, arguments, source, table, streams, pooled)
         if output.save:
             save_fits(fits, output.save)

@@ -25,7 +25,7 @@ class Output:
         list[str] | None,
         option(
             "Output",
-            "A file to write, in the format of its extension (png, svg, pdf, html, csv, parquet, ...); "
+            "A file to write, in the format of its extension (png, pdf, html, csv, ...); "
             "- prints CSV. May be repeated.",
             "--output",
             "-o",

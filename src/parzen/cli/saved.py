@@ -16,8 +16,8 @@ def save_fits(fits: Fits, path: str) -> None:
 
 def load_fits(path: str) -> Any:
     """`Fits`, or else the heat map that the file holds."""
-    from parzen.estimators.saved import restore
     from parzen.files.archive import read_archive
+    from parzen.loading import restore
 
     with read_archive(path) as state:
         saved = restore(state)

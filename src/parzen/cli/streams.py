@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -61,7 +61,7 @@ class Cluster:
                 from distributed import Client, LocalCluster
 
                 cluster = self.scheduler or stack.enter_context(
-                    LocalCluster(  # type: ignore[no-untyped-call]
+                    LocalCluster(
                         n_workers=whole("--workers", self.workers),
                         threads_per_worker=1,
                         host="127.0.0.1",
@@ -71,7 +71,7 @@ class Cluster:
                         silence_logs=50,
                     )
                 )
-                stack.enter_context(Client(cluster, timeout=10))  # type: ignore[no-untyped-call]
+                stack.enter_context(Client(cluster, timeout=10))
             yield
 
     def streams(
@@ -115,7 +115,7 @@ def _space(source: Columns, table: "Table") -> Space:
 def _on_workers(source: Columns, table: "Table") -> Source:
     from parzen.inputs.partitions import Readers
 
-    names, readers = source.names(table), list[Callable[[], Iterator[Raw]]]()
+    names, readers = source.names(table), list[Callable[[], Iterable[Raw]]]()
     for path in table.local_paths:
         tasks = min(path.stat().st_size // _BYTES_A_TASK + 1, _MOST_TASKS_A_FILE)
         one = replace(source, files=[str(path.resolve())], column=names)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from parzen.arrays import Floats, frozen
+from parzen.arrays import Array, Floats, frozen
 from parzen.bandwidth.statistics import spread_rows
 from parzen.inputs.sample import Sample
 from parzen.threads import map_slices
@@ -26,10 +26,10 @@ class Balls:
 
     def __init__(self, sample: Sample, scale: Floats, threads: int | None) -> None:
         self.sample, self.scale, self.threads = sample, scale, threads
-        weights, counts = sample.weights, sample.counts
-        equal = weights is None or (counts is not None and np.array_equal(weights, counts))
         # On a scale where the average observation weighs 1.
-        self._weights = None if equal or sample.shares is None else sample.shares * sample.n
+        self._weights = (
+            None if not sample.weighted or sample.shares is None else sample.shares * sample.n
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
         return Balls, (self.sample, self.scale, self.threads)
@@ -95,7 +95,7 @@ class Balls:
 
         def fill(part: slice) -> None:
             at, (radius, centre, others) = x[part], found[:, part]
-            runs = np.clip(middles.searchsorted(at) - [[1], [0]], 0, len(middles) - 1)
+            runs: Array = np.clip(middles.searchsorted(at) - [[1], [0]], 0, len(middles) - 1)
             with np.errstate(over="ignore"):
                 np.maximum(at - firsts[runs], lasts[runs] - at).min(axis=0, out=radius)
             tied = radius <= _ULPS * np.abs(at)

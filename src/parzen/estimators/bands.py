@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parzen.arrays import Floats, Ints
+from parzen.arrays import Floats, Ints, totals
 from parzen.inputs.sample import Sample
 
 
@@ -23,7 +23,7 @@ def band_ends(density: Floats, replicates: Floats, level: float, simultaneous: b
     root = np.sqrt(density)
     errors = np.abs(np.sqrt(replicates, out=replicates) - root)
     half = np.quantile(errors.max(axis=1) if simultaneous else errors, level, 0, method="higher")
-    return np.stack([np.maximum(root - half, 0), root + half], axis=1) ** 2
+    return np.asarray(np.stack([np.maximum(root - half, 0), root + half], axis=1) ** 2)
 
 
 def resampled_weights(
@@ -35,7 +35,7 @@ def resampled_weights(
     if groups is not None:
         # A group counts as that many equal observations as give its total the same variance.
         weights = np.maximum(weights, 1e-150)
-        squares, weights = np.bincount(groups, weights**2 / sizes), np.bincount(groups, weights)
+        squares, weights = totals(groups, weights**2 / sizes), totals(groups, weights)
         sizes = weights**2 / squares
     for _ in range(resamples):
         yield rng.multinomial(round(sizes.sum()), sizes / sizes.sum()) * (weights / sizes)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parzen.arrays import Floats, Ints, frozen
+from parzen.arrays import Array, Floats, Ints, frozen
 
 # Lengths are in standard deviations of the kernel.
 _LONGEST_STEP = 0.5  # unless mean shift itself goes further; a longer one could cross a valley
@@ -47,7 +47,7 @@ class Terrain:
         return occupied_cells(self._whiten(points - points[0]) / np.reshape(width, (-1, 1)))
 
     def _whiten(self, offsets: Floats) -> Floats:
-        return np.einsum("mj,kj->mk", offsets, np.linalg.inv(self.factor))
+        return np.asarray(np.einsum("mj,kj->mk", offsets, np.linalg.inv(self.factor)))
 
     def _ascend(self, starts: Floats, widths: Floats) -> tuple[Floats, Floats, Ints]:
         """Where the climbers that stay distinct end, their widths, and each start's climber."""
@@ -58,9 +58,7 @@ class Terrain:
         for _ in range(_MOST_STEPS):
             kept, places = self.cells(x, _SAME_PATH)
             leader[rows] = rows[kept][places]
-            rows, x, step, before, gain, limit = (
-                a[kept] for a in (rows, x, step, before, gain, limit)
-            )
+            rows, x, step, before, gain, limit = _taken(kept, rows, x, step, before, gain, limit)
             slope = np.einsum("mj,jk->mk", self._slope(x), self.factor)
             # The last step measured the curvature along it (Barzilai and Borwein).
             taken, bend = np.vecdot(step, step), np.vecdot(step, before - slope)
@@ -76,8 +74,8 @@ class Terrain:
             going = np.abs(self._whiten(moved - x)).max(axis=1) > _ARRIVED * widths[rows]
             if not going.any():
                 break
-            rows, x, step, before, gain, limit = (
-                a[going] for a in (rows, moved, step, before, gain, limit)
+            rows, x, step, before, gain, limit = _taken(
+                going, rows, moved, step, before, gain, limit
             )
         survivors, paths = np.unique(_roots(leader), return_inverse=True)
         return ends[survivors], widths[survivors], paths
@@ -122,6 +120,10 @@ def occupied_cells(places: Floats) -> tuple[Ints, Ints]:
     rows = np.empty(len(distinct), np.int64)
     rows[inverse] = np.arange(len(keys))
     return rows, inverse
+
+
+def _taken(rows: Array, *arrays: Array) -> list[Array]:
+    return [array[rows] for array in arrays]
 
 
 def _roots(leader: Ints) -> Ints:

@@ -11,6 +11,7 @@ import numpy as np
 
 from parzen.arrays import Floats, frozen
 from parzen.bandwidth.resolve import GIVEN
+from parzen.errors import InputError
 from parzen.estimators import holdout, slices
 from parzen.estimators.bands import resampled_weights
 from parzen.estimators.climb import Terrain

@@ -193,7 +193,7 @@ def is_gamma(options: Mapping[str, Any]) -> bool:
 
 
 def _starts_at_0(ends: Floats, space: Space) -> bool:
-    return ends[0].tolist() == [-space.units[0].origin, math.inf]
+    return bool(ends[0].tolist() == [-space.units[0].origin, math.inf])
 
 
 def _cut(ends: Floats, period: float, unit: Unit) -> tuple[float, float]:

@@ -92,7 +92,7 @@ def within_limits(edges: Floats, request: Request) -> Floats:
     slack = 1e-9 * np.diff(edges).min()
     inside = edges[(edges > request.low + slack) & (edges < request.high - slack)]
     ends = np.concatenate([[request.low], inside, [request.high]])
-    return ends[np.isfinite(ends)]
+    return np.asarray(ends[np.isfinite(ends)])
 
 
 def check_size(counts: list[float] | list[int]) -> None:
@@ -117,7 +117,9 @@ class Lattice:
         with np.errstate(over="ignore"):
             if places > 12:
                 return self.origin + index * self.width
-            return (float(origin.scaleb(places)) + index * float(width.scaleb(places))) / 10**places
+            return np.asarray(
+                (float(origin.scaleb(places)) + index * float(width.scaleb(places))) / 10**places
+            )
 
     def between(self, low: float, high: float) -> Floats:
         """Every edge of the bins from the one that holds `low` to the one that holds `high`."""

@@ -59,7 +59,7 @@ class Folded:
         at = x[inner]
         logs[inner] = self.deepen(lambda depth, rows: self._tail(at[rows], upper, depth), 0.0)[0]
         logs[x == self._ends[0, int(not upper)]] = 0
-        return np.minimum(logs, 0)
+        return np.asarray(np.minimum(logs, 0))
 
     def box_mass(self, low: Floats, high: Floats) -> Floats:
         if self._dim == 1:
@@ -122,7 +122,7 @@ class Folded:
     def depth(self) -> float:
         """Enough for the images left out not to show beside any one row's kernel."""
         spread = self._dim * math.log(self._scales[1] / self._scales[0])
-        return self._log_surplus + math.log(len(self.rows)) + spread
+        return float(self._log_surplus + math.log(len(self.rows)) + spread)
 
     @cached_property
     def _scales(self) -> tuple[float, float]:
@@ -138,7 +138,7 @@ class Folded:
 
     @property
     def _most_images(self) -> float:
-        return 4 * len(self.rows) + _MOST_IMAGE_VALUES / self._dim
+        return float(4 * len(self.rows) + _MOST_IMAGE_VALUES / self._dim)
 
     def _images(self, depth: float, most: float) -> Rows | None:
         sums, reach = self.shape.sums, self.shape.reach(depth)

@@ -200,7 +200,7 @@ class Histogram(Density):
         index = np.clip(index, held[0], held[-1])
         below = np.where(upper, after[index] - (1 - p), p - before[index]) / self._masses[index]
         below = np.where(p == 1, 1, np.clip(below, 0, 1))
-        return edges[index] * (1 - below) + edges[index + 1] * below
+        return np.asarray(edges[index] * (1 - below) + edges[index + 1] * below)
 
     def _probability(self, low: Floats, high: Floats) -> Floats:
         if self.dim > 1:
@@ -274,7 +274,9 @@ class Histogram(Density):
         else:
             held = np.flatnonzero(table)
             shares = table[held] / table.sum()
-            tables = (rng.multinomial(round(self.n_effective), shares) for _ in range(resamples))
+            tables = (
+                frozen(rng.multinomial(round(self.n_effective), shares)) for _ in range(resamples)
+            )
         places, resampled = self._locate(points), np.zeros(len(table))
         masses = np.pad(self._masses.ravel(), 1)[places]
         per_mass = self._heights[places] / np.where(masses > 0, masses, 1)

@@ -68,7 +68,7 @@ def _log_sums(model: Folded, rows: Rows, points: Floats) -> Floats:
 
 
 def _log_heights(model: Folded, kernels: Rows, points: Floats) -> Floats:
-    """Of weighted kernels at points that broadcast on them; folded already if images are too many."""
+    """Of weighted kernels at points that broadcast on them; folded if images are too many."""
     logs = np.log(kernels.all_weights)
     if model.crowded:
         return sum(

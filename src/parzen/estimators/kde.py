@@ -371,7 +371,7 @@ class KDE(Density):
     def _steps(self) -> Floats:
         """A tilted kernel is narrower along a grid line than its shadow on the axis."""
         shape = self._sums.factor / self._deviations[:, None]
-        return self._deviations / axis_deviations(np.linalg.inv(shape).T)
+        return self._deviations / axis_deviations(frozen(np.linalg.inv(shape).T))
 
     @property
     def _terrain(self) -> Terrain:

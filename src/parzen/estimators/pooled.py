@@ -1,4 +1,4 @@
-"""A kernel estimate that has no rows of its own: the weighted total of estimates on parts of them."""
+"""A kernel estimate without rows of its own: the weighted total of estimates on parts of them."""
 
 import math
 import operator
@@ -196,5 +196,5 @@ class PooledKDE(KDE):
 
     def _meaningless(self, method: str) -> InputError:
         return InputError(
-            f"This estimate does not hold its rows, so it has no {method}. Fit it on data in memory."
+            f"This estimate does not hold its rows, so has no {method}. Fit it on data in memory."
         )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -133,7 +134,7 @@ class _Half:
             if not going.size:
                 break
             if going.size < rows.size:
-                state = rows, goal, x, low, high, logs, miss, last
+                state: tuple[Any, ...] = rows, goal, x, low, high, logs, miss, last
                 rows, goal, x, low, high, logs, miss, last = (a.take(going) for a in state)
             low, high = np.where(logs < goal, x, low), np.where(logs < goal, high, x)
             middle = low / 2 + high / 2

@@ -49,9 +49,9 @@ class Rows:
         def taken(values: Array | None) -> Array | None:
             return None if values is None else values.take(index, axis=0)
 
-        fields = map(taken, (self.weights, self.scales, self.tilts))
+        weights, scales, tilts = map(taken, (self.weights, self.scales, self.tilts))
         sources = index if self.sources is None else self.sources.take(index)
-        return Rows(self.centres.take(index, axis=0), *fields, sources)  # type: ignore[arg-type,call-arg]
+        return Rows(self.centres.take(index, axis=0), weights, scales, tilts, sources)
 
     def reweighted(self, factors: Floats) -> "Rows":
         """With each weight multiplied, and without the kernels whose weight comes to 0."""

@@ -1,9 +1,8 @@
-"""Each kind of estimate as the state that a file holds, and back. docs/format.md lists the fields."""
+"""Each kind of estimate as the state that a file holds, and back. See docs/format.md."""
 
 import os
 from collections.abc import Callable
 from dataclasses import asdict
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from parzen.estimators.subsets import Subsets
 from parzen.estimators.summary import Summary
 from parzen.estimators.tally import Tally
 from parzen.estimators.tiled import SLACK, Held, TiledKDE
-from parzen.files.archive import State, read_archive, require, write_archive
+from parzen.files.archive import State, require, write_archive
 from parzen.inputs.sample import Sample
 from parzen.inputs.sources import Census
 from parzen.inputs.space import Space
@@ -40,15 +39,6 @@ def save(saved: Any, path: str | os.PathLike[str]) -> None:
     write_archive(path, state_of(saved))
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The estimate, summary or heat map that `save` wrote. Nothing in the file is run.
-
-    The groups that the command line saves with --by come back as a dict.
-    """
-    with read_archive(path) as state:
-        return restore(state)
-
-
 def state_of(saved: Any) -> State:
     for kind, cls, write in _WRITERS:
         if isinstance(saved, cls):
@@ -57,8 +47,6 @@ def state_of(saved: Any) -> State:
 
 
 def restore(state: State) -> Any:
-    if state["kind"] == "heatmap":  # which lives above this package, and needs an extra
-        return import_module("parzen.geo.saved").restore(state)
     return _READERS[state["kind"]](state)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parzen.arrays import Floats, frozen
+from parzen.arrays import Floats, frozen, totals
 from parzen.errors import InputError
 from parzen.estimators.folded import Folded
 from parzen.estimators.rows import Rows
@@ -54,7 +54,7 @@ def conditional(
     sliced = replace(sliced, weights=None).reweighted(np.exp(logs - logs.max()))
     kept, sources = np.unique(sliced.all_sources, return_inverse=True)
     counts = None if sample.counts is None else sample.counts[kept]
-    weights = np.bincount(sources, sliced.weights)
+    weights = totals(sources, sliced.all_weights)
     weighted = Sample.of(columns.points[kept], weights, counts, columns.space)
     return slim, replace(sliced, sources=None if rows.scales is None else sources), weighted
 

@@ -2,12 +2,11 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from parzen.arrays import Floats, frozen
+from parzen.arrays import Floats, frozen, totals
 from parzen.bandwidth import select_bandwidth
 from parzen.inputs.sample import Sample
 from parzen.inputs.sketches import Draw
@@ -36,13 +35,13 @@ def on_stand_in(source: Source, task: Callable[[Sample, Census], T]) -> T:
     found = source.reduce(Draw.of, operator.add, first)
     if len(found) == 1:
         return found[0]  # type: ignore[no-any-return]
-    (origin, cell), threads = found, source.threads
+    (origin, cell), threads, space = found, source.threads, source.space
 
     def gathered(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """One row for each cell. A cell whose rows are equal keeps their value."""
         _, firsts, places = np.unique(np.floor((x - origin) / cell), True, True)
-        totals = np.bincount(places, weights)
-        return x[firsts] + np.bincount(places, weights * (x - x[firsts][places])) / totals, totals
+        masses = totals(places, weights)
+        return x[firsts] + totals(places, weights * (x - x[firsts][places])) / masses, masses
 
     def cells(sample: Sample, _: int) -> tuple[Floats, Floats]:
         frame = np.array([origin]), np.array([[1 / cell]])
@@ -53,9 +52,8 @@ def on_stand_in(source: Source, task: Callable[[Sample, Census], T]) -> T:
         x, weights = merged
         counts = frozen(np.round(weights * (census.n_effective / census.total), 6).clip(1e-6))
         x[[0, -1]] = census.low[0], census.high[0]
-        return task(replace(Sample.of(x[:, None], counts, counts), space=space), census)
+        return task(Sample.of(x[:, None], counts, counts, space), census)
 
-    space = source.space
     return source.reduce(  # type: ignore[no-any-return]
         cells, lambda a, b: gathered(*map(np.concatenate, zip(a, b, strict=True))), second
     )

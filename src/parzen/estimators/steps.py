@@ -39,7 +39,7 @@ def levels(heights: Floats, bin_masses: Floats, masses: Floats) -> Floats:
     held = bin_masses > 0
     order = np.argsort(-heights[held])
     above = np.cumsum(bin_masses[held][order])
-    return heights[held][order[above.searchsorted(masses * above[-1] * (1 - 1e-12))]]
+    return np.asarray(heights[held][order[above.searchsorted(masses * above[-1] * (1 - 1e-12))]])
 
 
 def nodes_within(edges: Floats, size: int) -> Floats:

@@ -33,7 +33,7 @@ class Subsets:
         rows, weights = np.concatenate(self.members), self.drawn.shares
         weights = np.ones(len(rows)) if weights is None else weights[rows]
         totals = np.add.reduceat(weights, sizes.cumsum() - sizes)
-        return weights / np.repeat(totals, sizes)
+        return np.asarray(weights / np.repeat(totals, sizes))
 
     def pooled(self) -> Sample:
         """All the subsets as one sample. A row drawn twice weighs double, but counts once."""

@@ -30,7 +30,7 @@ class Tally:
             norm = float(table.sum()) / math.sqrt(sample.n_effective)
         if norm == math.inf:
             raise InputError("The weights add up to more than a float holds; scale them down.")
-        if sample.counts is not None and np.array_equal(sample.counts, sample.weights):
+        if sample.counts is not None and not sample.weighted:
             table = table.astype(np.int64)
         outside = _count_outside(table, bins, sample.points, sample.counts, threads)
         return cls(bins, table, sample.n, outside, norm)

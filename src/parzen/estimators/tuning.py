@@ -10,6 +10,7 @@ from parzen.bandwidth.problem import read_problem
 from parzen.bandwidth.rows import thinned
 from parzen.bandwidth.search import ladder, refine_minimum
 from parzen.bandwidth.sharpened import validated_widening
+from parzen.bandwidth.ties import rounding_steps
 from parzen.errors import InputError
 from parzen.estimators.domain import Domain
 from parzen.estimators.folded import Folded
@@ -39,7 +40,7 @@ def gamma_width(sample: Sample, domain: Domain, threads: int | None) -> tuple[fl
 
     # Tied values would take the likelihood to infinity as the kernels narrow.
     middle = float(statistics.quantiles(sample, (0.5,))[0, 0] - domain.ends[0, 0])
-    floor = float(statistics.rounding_steps(sample)[0]) / (2 * middle)
+    floor = float(rounding_steps(sample)[0]) / (2 * middle)
     least = max(spread / 500, floor)
     widths = ladder(least, max(2 * spread, 2 * least), 1)
     losses = np.array([loss(width) for width in widths])

@@ -67,8 +67,8 @@ def read_archive(path: str | os.PathLike[str]) -> Iterator[State]:
         raise
     except _DAMAGE as error:
         raise InputError(
-            f"{os.fspath(path)} is damaged, or is not a saved estimate ({error!s:.120}). Restore it "
-            "from a copy, or fit and save it again."
+            f"{os.fspath(path)} is damaged, or is not a saved estimate ({error!s:.120}). "
+            "Restore it from a copy, or fit and save it again."
         ) from error
 
 

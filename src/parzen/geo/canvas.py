@@ -67,7 +67,7 @@ class Canvas:
         if isinstance(ground, Plane):
             return np.broadcast_to(features.widths < least, len(features))
         # The scale changes slowly, so a grid of probes settles most cases at once.
-        x, y = (np.linspace(*frame.bounds[k::2], 33) for k in (0, 1))
+        x, y = (np.linspace(frame.bounds[k], frame.bounds[k + 2], 33) for k in (0, 1))
         probes = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
         if 0.99 * ground.scales(probes).min() * np.min(features.widths, initial=np.inf) > least:
             return np.broadcast_to(False, len(features))

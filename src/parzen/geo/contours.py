@@ -41,7 +41,7 @@ def trace(
     # Values go on past the map's rim and the mask, so that outlines meet them and are cut there.
     surface = np.nan_to_num(intensity)
     if clip is not None:
-        surface = np.where(np.isnan(intensity), grey_dilation(surface, size=5), surface)
+        surface = np.where(np.isnan(intensity), grey_dilation(surface, size=(5, 5)), surface)
     whole_turn = frame.columns * frame.cell > frame.ground.period * (1 - 1e-9) > 0
     surface = np.pad(surface, [(0, 0), (1, 1)], mode="wrap" if whole_turn else "edge")
     surface = np.pad(surface, [(1, 1), (0, 0)], mode="edge")

@@ -138,7 +138,8 @@ def _in_degrees(region: Any, ground: Ground) -> Any:
             shapely.make_valid(shapely.Polygon(points if len(points) > 3 else None))
         )
         turns = [
-            shapely.transform(shape, lambda xy, by=by: xy + (by, 0)) for by in range(-720, 721, 360)
+            shapely.transform(shape, lambda xy, by=by: np.add(xy, (by, 0)))
+            for by in range(-720, 721, 360)
         ]
         return shapely.union_all(shapely.intersection(turns, shapely.box(-180, -90, 180, 90)))
 

@@ -84,7 +84,9 @@ class Plane(Ground):
         return np.ones_like(points)
 
     def travel(self, points: Floats, azimuths: Floats, distances: Floats) -> Floats:
-        return points + np.stack([np.sin(azimuths), np.cos(azimuths)], -1) * distances[:, None]
+        return np.asarray(
+            points + np.stack([np.sin(azimuths), np.cos(azimuths)], -1) * distances[:, None]
+        )
 
     def cover(self, points: Floats, reach: float) -> Bounds:
         low, high = extremes(points)

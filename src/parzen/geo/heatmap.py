@@ -154,7 +154,8 @@ class HeatMap:
         width = None if isinstance(widths, np.ndarray) else float(widths)
         result = cls(
             frozen(values), frame, units, canvas.kernel.name, width, canvas.mass, observations.n,
-            observations.missing, observations.empty, (), mask, features, canvas.tol, canvas.threads,
+            observations.missing, observations.empty, (), mask, features, canvas.tol,
+            canvas.threads,
         )  # fmt: skip
         return replace(result, notes=(*notes, *result._remarks(canvas)))
 
@@ -179,7 +180,8 @@ class HeatMap:
         vars(self).update(state, values=frozen(state["values"]))
 
     def __repr__(self) -> str:
-        return f"<HeatMap of {self.frame.columns} x {self.frame.rows} cells: {self.unit}, {self.smoothing}>"
+        size = f"{self.frame.columns} x {self.frame.rows}"
+        return f"<HeatMap of {size} cells: {self.unit}, {self.smoothing}>"
 
     @property
     def unit(self) -> str:

@@ -68,7 +68,9 @@ def read_observations(
                 columns[argument] = source.field(argument, value)
         starts, ends, owners = _parts(source.geometries)
 
-    values = {name: read_row_values(value, name, rows) for name, value in columns.items()}
+    values: dict[str, Any] = {
+        name: read_row_values(value, name, rows) for name, value in columns.items()
+    }
     radii = values.pop("radius")
     if radii is not None:
         # A missing radius is a missing value, which the weights can carry.
@@ -98,7 +100,8 @@ def weight_name(weights: Any) -> str | None:
     """What the weights are called in the map's unit."""
     named = weights if isinstance(weights, str) else getattr(weights, "name", None)
     # A Dask array's name is a hash.
-    return None if weights is None else str(not hasattr(weights, "chunks") and named or "weight")
+    named = None if hasattr(weights, "chunks") else named
+    return None if weights is None else str(named or "weight")
 
 
 def ground_of_pairs(crs: Any, in_degrees: bool) -> Ground:

@@ -51,7 +51,9 @@ def bare_length(ground: Ground) -> float:
 
 def widest(ground: Curved, kernel: Kernel) -> float:
     """A quarter of the way round, or the width at which a kernel's tail reaches the antipode."""
-    return ground.radius * (math.pi / 2 if kernel.compact else 2 * kernel.unit(2) / kernel.reach(2))
+    return float(
+        ground.radius * (math.pi / 2 if kernel.compact else 2 * kernel.unit(2) / kernel.reach(2))
+    )
 
 
 def default_width(ground: Ground, kernel: Kernel, features: Features, n: float) -> float:

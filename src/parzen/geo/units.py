@@ -63,7 +63,7 @@ def ground_units(argument: str, unit: str | None, metres: float | None) -> float
 
 
 def describe_length(length: float, metres: float | None) -> str:
-    """A ground length for people to read, in a form that `parse_length` accepts if it has a unit."""
+    """A ground length for people to read, which `parse_length` accepts if it has a unit."""
     if metres is None:
         return f"{length:.4g}"
     if abs(metres / METRES["ft"] - 1) < 1e-5:

@@ -88,6 +88,12 @@ class Sample:
         """The number of observations, repetitions included."""
         return self.rows if self.counts is None else int(self.counts.sum())
 
+    @property
+    def weighted(self) -> bool:
+        """Whether rows differ in importance, and not by repetitions alone."""
+        weights, counts = self.weights, self.counts
+        return weights is not None and (counts is None or not np.array_equal(weights, counts))
+
     @cached_property
     def shares(self) -> Floats | None:
         """The weights scaled to sum to 1, or None if they are equal."""

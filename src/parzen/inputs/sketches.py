@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parzen.arrays import Floats
+from parzen.arrays import Floats, frozen
 from parzen.inputs.sample import Sample
 from parzen.inputs.sources import Census, weight_of
 

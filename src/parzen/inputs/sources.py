@@ -39,11 +39,8 @@ class Census:
     @classmethod
     def of(cls, sample: Sample) -> "Census":
         total = weight_of(sample)
-        weighted = sample.weights is not None and not (
-            sample.counts is not None and np.array_equal(sample.weights, sample.counts)
-        )
         norm = total / math.sqrt(sample.n_effective)
-        return cls(sample.low, sample.high, sample.n, sample.dropped, total, norm, weighted)
+        return cls(sample.low, sample.high, sample.n, sample.dropped, total, norm, sample.weighted)
 
     @property
     def n_effective(self) -> float:

@@ -66,7 +66,9 @@ class Space:
             return columns[0]
         if len({column.dtype for column in columns}) == 1:
             return np.stack(columns, axis=1)
-        return np.rec.fromarrays(columns, names=list(self.labels))
+        return np.rec.fromarrays(
+            columns, [(n, c.dtype) for n, c in zip(self.labels, columns, strict=True)]
+        )
 
     def per_axis(self, value: Any, argument: str) -> list[Any]:
         """One value for all axes, a sequence, or a mapping by name (None for axes left out)."""

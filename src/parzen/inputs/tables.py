@@ -4,7 +4,6 @@ import datetime as dt
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from parzen.arrays import Array, Bools
 from parzen.errors import InputError
 
+_TO_HOST = ("copy_to_host", "get", "cpu", "__array__")  # Numba's, CuPy's, PyTorch's, others'
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
@@ -64,7 +64,8 @@ def as_column(data: Any, argument: str) -> Column:
     if isinstance(data, np.ndarray) and not isinstance(data, np.ma.MaskedArray):
         return _typed(np.asarray(data), argument)
     if on_gpu(data):
-        return _typed(import_module("parzen.sums.cuda").to_host(data), argument)
+        fetch = next(getattr(data, name) for name in _TO_HOST if hasattr(data, name))
+        return _typed(np.asarray(fetch()), argument)
     if isinstance(data, np.ma.MaskedArray):
         mask = np.ma.getmaskarray(data)
         return _with_gaps(_typed(data.data[~mask], argument), mask)

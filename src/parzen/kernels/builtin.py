@@ -33,7 +33,7 @@ class UnboundedKernel(_Builtin):
         return np.exp(self.log_profile(distance))
 
     def log_profile(self, distance: Floats) -> Floats:
-        return -(np.abs(distance) ** self.power) / self.power
+        return np.asarray(-(np.abs(distance) ** self.power) / self.power)
 
     def distance_at(self, depth: float) -> float:
         return float((self.power * depth) ** (1 / self.power))
@@ -78,7 +78,7 @@ class CompactKernel(_Builtin):
 
     def tail(self, distance: Floats) -> Floats:
         beyond = self.tail_polynomial(np.maximum(1 - np.abs(distance), 0))
-        return np.where(distance < 0, 1 - beyond, beyond)
+        return np.asarray(np.where(distance < 0, 1 - beyond, beyond))
 
 
 class PolynomialKernel(CompactKernel):

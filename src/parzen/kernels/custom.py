@@ -48,7 +48,7 @@ class CustomKernel(Kernel):
         panel = np.minimum(np.searchsorted(self._edges, start, "right"), len(self._edges) - 1)
         beyond = self._beyond[panel] + self._integrate(start, self._edges[panel])
         beyond /= 2 * self._beyond[0]
-        return np.where(distance < 0, 1 - beyond, beyond)
+        return np.asarray(np.where(distance < 0, 1 - beyond, beyond))
 
     def log_moment(self, order: int) -> float:
         if order not in self._moments:
@@ -63,7 +63,7 @@ class CustomKernel(Kernel):
             middle = (low + high) / 2
             short = self.tail(middle) > levels
             low, high = np.where(short, middle, low), np.where(short, high, middle)
-        return low
+        return np.asarray(low)
 
     def _call(self, u: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -117,7 +117,7 @@ def cumulative(layer: Layer, axis: int) -> Floats:
             np.diff(nodes)
         )
     before = np.append(0, np.moveaxis(masses, axis, 0).reshape(masses.shape[axis], -1).sum(axis=1))
-    return np.cumsum(before) / float(before.sum() or 1)
+    return np.asarray(np.cumsum(before) / float(before.sum() or 1))
 
 
 def _own_view(layer: Layer, axis: int) -> tuple[float, float]:

@@ -38,7 +38,7 @@ def regions_figure(
     else:
         rows = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
         size = float(np.clip(5000 / len(rows), 3, 20))
-        ax.scatter(*points[rows, :2].T, s=size, c=inks[codes[rows]], linewidths=0)
+        ax.scatter(points[rows, 0], points[rows, 1], s=size, c=inks[codes[rows]], linewidths=0)
         ax.set_ylim(views[1])
     ax.set_xlim(views[0])
     heading = f"The first 2 of {dim} columns" if dim > 2 else None
@@ -82,7 +82,7 @@ def _shade(ax: Axes, views: list[tuple[float, float]], assign: Assign, inks: Flo
     extent = (*views[0], *(views[1] if len(views) == 2 else (0, 1)))
     ax.imshow(
         image,
-        extent=extent,
+        extent=(extent[0], extent[1], extent[2], extent[3]),
         transform=across,
         origin="lower",
         aspect="auto",

@@ -1,4 +1,4 @@
-"""One self-contained page. Every curve is computed beforehand; the page only switches among them."""
+"""One self-contained page, which only switches among curves that were computed beforehand."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -101,8 +101,10 @@ def _trace(
                 "line": {"width": 0},
             }
         return trace | {"line": {"color": ink, "width": 2.2}, "hovertemplate": "%{y:.4g}"}
-    x, y = (_values(scale.floats(a), scale) for scale, a in zip(scales, layer.axes, strict=True))
-    trace |= {"x": x, "y": y, "z": _rounded(layer.values.T), "showscale": alone}
+    across, up = (
+        _values(scale.floats(a), scale) for scale, a in zip(scales, layer.axes, strict=True)
+    )
+    trace |= {"x": across, "y": up, "z": _rounded(layer.values.T), "showscale": alone}
     trace |= {"hovertemplate": "%{x}, %{y}: %{z:.4g}", "colorbar": {"title": {"text": "density"}}}
     if alone:
         kind = "heatmap" if layer.binned else "contour"

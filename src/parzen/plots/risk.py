@@ -75,8 +75,10 @@ def _draw_history(ax: Axes, history: History) -> None:
     ax.vlines(days, 0, returns, color=MUTED, linewidth=0.5, alpha=0.6, rasterized=True)
     handles, names = [], []
     for k, (method, losses) in enumerate(history.forecasts.items()):
-        style = {"linewidth": 0.9, "zorder": 2} if k else {"linewidth": 1.7, "zorder": 3}
-        handles += ax.plot(days, -losses, color=PALETTE[k], drawstyle="steps-mid", **style)
+        width, order = (0.9, 2) if k else (1.7, 3)
+        handles += ax.plot(
+            days, -losses, color=PALETTE[k], drawstyle="steps-mid", linewidth=width, zorder=order
+        )
         names.append(f"{method}: {np.count_nonzero(-returns > losses):,} breaches")
     breached = -returns > next(iter(history.forecasts.values()))
     ax.scatter(days[breached], returns[breached], s=14, color=_LOSS, zorder=4, linewidths=0)
@@ -89,4 +91,4 @@ def _draw_history(ax: Axes, history: History) -> None:
         [*names, f"{next(iter(history.forecasts))} breached"],
         loc="outside lower center",
         ncols=4,
-    )  # type: ignore[arg-type]
+    )

@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 
 INK = "#30343b"
 MUTED = "#7a808a"
@@ -50,7 +50,7 @@ def label(ax: Axes, x: str | None = None, y: str | None = None, title: str | Non
 
 
 def legend(
-    owner: Axes | Figure,
+    owner: Axes | FigureBase,
     handles: Sequence[Artist],
     names: Sequence[str],
     title: str | None = None,

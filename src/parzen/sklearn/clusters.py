@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
-from parzen.arrays import Floats, Ints, frozen
+from parzen.arrays import Array, Floats, Ints, frozen
 from parzen.bandwidth import Selection
 from parzen.bandwidth.rules import normal_ratio
 from parzen.errors import InputError, whole
@@ -130,7 +130,7 @@ class ModeClustering(Smoothing, ClusterMixin, BaseEstimator):  # type: ignore[mi
         peaks, reached = self._climb(queries[:, self.features_])
         return np.asarray(self._clusters[self._nearest(self._peaks, peaks)[1]][reached])
 
-    def _hosts(self, points: Floats, reached: Ints, sizes: Floats) -> Ints:
+    def _hosts(self, points: Floats, reached: Ints, sizes: Array) -> Ints:
         """For each peak, the peak whose cluster it belongs to."""
         if self.min_size is None:
             least, reach = _BUMP_SHARE * sizes.max(), _BUMP_REACH

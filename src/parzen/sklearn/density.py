@@ -39,7 +39,7 @@ class KernelDensity(neighbors.KernelDensity):  # type: ignore[misc]
             )
         (rows, dim), kernel = X.shape, get_kernel(self.kernel)
         rules = {"scott": rows ** (-1 / (dim + 4)), "silverman": normal_ratio(rows, dim)}
-        width = rules.get(self.bandwidth, self.bandwidth)
+        width: Any = rules.get(self.bandwidth, self.bandwidth)
         metric = read_metric(self.metric, self.metric_params or {}, dim)
         sample = read_sample(X, weights=sample_weight)
 
@@ -55,7 +55,7 @@ class KernelDensity(neighbors.KernelDensity):  # type: ignore[misc]
             self._sums = SizedKDE(sample, factor, self._tol, kernel=kernel)
             self._log_scale = float(np.log(metric.diagonal()).sum())
         self.bandwidth_, self._sample = width, sample
-        vars(self).pop("tree_", None)
+        self.__dict__.pop("tree_", None)
         return self
 
     def score_samples(self, X: Any) -> Floats:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from parzen.arrays import Array, Floats, Ints
 from parzen.errors import InputError
+from parzen.estimators.kde import KDE
 from parzen.sklearn.smoothing import Smoothing, as_sample, feature_space, read_queries
 
 
@@ -60,24 +61,25 @@ class DensityOutlierDetector(Smoothing, OutlierMixin, BaseEstimator):  # type: i
         scores = density.leave_one_out()
         if not (reached := scores[np.isfinite(scores)]).size:
             raise InputError("No row's kernel reaches another row; widen the bandwidth or radius.")
-        self.density_, self.scores_ = density, scores
-        self.offset_ = float(np.quantile(np.maximum(scores, reached.min()), share))
-        self._keys, self._rows = np.unique(_row_keys(X), return_index=True)
+        self.density_: KDE = density
+        self.scores_: Floats = scores
+        self.offset_: float = float(np.quantile(np.maximum(scores, reached.min()), share))
+        self._known: tuple[Array, Array] = np.unique(_row_keys(X), return_index=True)
         return self
 
     def score_samples(self, X: Any) -> Floats:
         """The log density at each row; the lower, the more unusual."""
         queries = read_queries(self, X)
-        keys = _row_keys(queries)
-        places = self._keys[:-1].searchsorted(keys)
-        scores: Floats = self.scores_[self._rows[places]]
-        if (new := self._keys[places] != keys).any():
+        keys, (known, rows) = _row_keys(queries), self._known
+        places = known[:-1].searchsorted(keys)
+        scores: Floats = self.scores_[rows[places]]
+        if (new := known[places] != keys).any():
             scores[new] = self.density_.logpdf(queries[new])
         return scores
 
     def decision_function(self, X: Any) -> Floats:
         """`score_samples` less `offset_`, which is negative for outliers."""
-        return self.score_samples(X) - self.offset_
+        return np.asarray(self.score_samples(X) - self.offset_)
 
     def predict(self, X: Any) -> Ints:
         """-1 for each outlier and 1 for each other row."""

@@ -5,7 +5,7 @@ value within round-off of an edge, or with uneven edges, is then checked against
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -105,9 +105,7 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> A
 
 
 # Asks for an element to be brought into cache. An offset past the end is harmless.
-_prefetch: Callable[[Floats, int], None] = intrinsic(
-    lambda _, array, offset: (types.void(array, types.intp), _emit_prefetch)
-)
+_prefetch: Any = intrinsic(lambda _, array, offset: (types.void(array, types.intp), _emit_prefetch))
 
 
 @inlined

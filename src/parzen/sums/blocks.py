@@ -82,7 +82,7 @@ def squared_edge(window: Window, queries: Floats, query: int) -> float:
         for j in range(k if window.diagonal else 0, k + 1):
             magnitude += abs(window.whitening[k, j] * queries[query, j])
     edge = open_edge(magnitude)
-    return edge * edge
+    return float(edge * edge)
 
 
 @inlined

@@ -6,7 +6,7 @@ are all equal keeps their value exactly.
 
 import numpy as np
 
-from parzen.arrays import UNWEIGHTED, Floats, Ints, frozen
+from parzen.arrays import UNWEIGHTED, Array, Floats, frozen
 from parzen.sums.jit import compiled
 from parzen.threads import fold_slices, worker_count
 
@@ -68,7 +68,7 @@ def _fill(
     stop: int,
     origin: tuple[float, ...],
     axes: Axes,
-    slots: Ints,
+    slots: Array,
     cells: Floats,
     used: int,
 ) -> tuple[int, int]:

@@ -49,10 +49,6 @@ def cost(rows: int, queries: int, dim: int) -> float:
     return 3e5 + (rows + queries) * dim + rows * max(queries, 16384) * (dim + 10) * 1e-3
 
 
-def to_host(array: Any) -> Any:
-    return _view(array).copy_to_host()
-
-
 def like(template: Any, values: Any) -> Any:
     """`values`, from the host or the GPU, as an array of the library that `template` is from."""
     values = values if on_gpu(values) else cuda.to_device(np.ascontiguousarray(values))
@@ -84,7 +80,7 @@ class ResidentSample(Sample):
     resident: Any
 
     @cached_property
-    def points(self) -> Floats:  # type: ignore[override]
+    def points(self) -> Floats:
         return frozen(self.resident.copy_to_host())
 
     @property
@@ -142,7 +138,7 @@ class GpuSums:
         return out
 
     def _load(self, weights: Floats | None) -> Floats:
-        """Weights as the kernel adds them in: a compact one's as they are, else minus their logs."""
+        """Weights as they are for a compact kernel, and otherwise minus their logs."""
         if weights is None:
             return np.empty(0)
         with np.errstate(divide="ignore"):

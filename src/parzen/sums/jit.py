@@ -13,6 +13,7 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_njit: Any = numba.njit  # whose annotations lack the options used here
 # Fused multiply-add is the only liberty taken: log densities need infinities and NaN checks.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
 
@@ -27,16 +28,16 @@ def compiled(function: F) -> F:
     # name, so a digest of the callees' files there keeps an upgrade from running stale code.
     function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
     try:
-        return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return cast(F, _njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
     except RuntimeError:  # no writable cache folder
-        return cast(F, numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return cast(F, _njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """A helper that only compiled functions call, and that becomes part of each."""
     # Without reference counts (so it cannot allocate), passing arrays to it costs nothing.
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(_nrt=False, **options, **_OPTIONS)(function))
+    return cast(F, _njit(_nrt=False, **options, **_OPTIONS)(function))
 
 
 @cache

@@ -172,7 +172,7 @@ class KernelSum:
             )
         else:
             slopes = self._pointwise.log_slopes(queries, self.tol)
-        return np.einsum("mk,kj->mj", slopes, self._window.whitening)
+        return np.asarray(np.einsum("mk,kj->mj", slopes, self._window.whitening))
 
     def tail(self, x: Floats, upper: bool) -> Floats:
         """The mass above each of (m,) coordinates if `upper`, and otherwise below it (1-D)."""
@@ -346,7 +346,7 @@ def mass_between(tail: Callable[[Floats, bool], Floats], low: Floats, high: Floa
     if finite.any():
         at = frozen(ends[finite])
         below[finite], above[finite] = tail(at, False), tail(at, True)
-    return np.where(below[1] < above[0], below[1] - below[0], above[0] - above[1])
+    return np.asarray(np.where(below[1] < above[0], below[1] - below[0], above[0] - above[1]))
 
 
 def _window(kernel: Kernel, factor: Floats, product: bool) -> Window:

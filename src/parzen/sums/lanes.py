@@ -8,7 +8,7 @@ or 0.0 in each lane), abs, min, max, and math.sqrt, exp and sin, mixed freely wi
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -110,7 +110,7 @@ def _define(functions: Sequence[Any], arity: int, emit: Callable[..., Any]) -> N
     for function in functions:
         type_callable(function)(lambda _: typer)
         for kinds in mixes if arity == 2 else [(_lanes,)]:
-            lower_builtin(function, *kinds)(lower)
+            cast(Any, lower_builtin(function, *kinds))(lower)
 
 
 _define([operator.add, operator.iadd], 2, lambda b, x, y: b.fadd(x, y, flags=_FUSE))
@@ -171,9 +171,9 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 # Offsets count elements from the start of a C-ordered float64 array of any shape. As everywhere
 # in compiled code, nothing checks them.
-load: Callable[[Any, int], Lanes] = intrinsic(_load)
-store: Callable[[Any, int, Lanes], None] = intrinsic(_store)
-splat: Callable[[float], Lanes] = intrinsic(_splat)
-lane: Callable[[Lanes, int], float] = intrinsic(_lane)
+load: Callable[[Any, int], Lanes] = cast(Any, intrinsic(_load))
+store: Callable[[Any, int, Lanes], None] = cast(Any, intrinsic(_store))
+splat: Callable[[float], Lanes] = cast(Any, intrinsic(_splat))
+lane: Callable[[Lanes, int], float] = cast(Any, intrinsic(_lane))
 total: Callable[[Lanes], float] = _reduction(lambda builder, a, b: builder.fadd(a, b))
 lowest: Callable[[Lanes], float] = _reduction(_min)

@@ -51,7 +51,7 @@ class Lattice:
             return math.inf
         rows, dim = self._sample.points.shape
         per_point, per_cell = point_cost(self._design, dim), cell_cost(self._design, dim)
-        return 3e4 + (rows + queries) * per_point + self._first.cells * per_cell
+        return float(3e4 + (rows + queries) * per_point + self._first.cells * per_cell)
 
     def sums(self, queries: Floats) -> Floats:
         sums, shallow = self._gather(queries, Patch.add)
@@ -135,4 +135,4 @@ class Lattice:
     @cached_property
     def _loose_tails(self) -> GaussianTails | None:
         loose = self._parts[1]
-        return loose and GaussianTails(loose.ordered, self._window, self._threads)
+        return GaussianTails(loose.ordered, self._window, self._threads) if loose else None

@@ -7,7 +7,7 @@ rows are too far from a ball of queries to change its sums.
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -73,10 +73,10 @@ class MetricSum:
 
     def _gather(self, points: Floats) -> _Balls:
         members: list[Ints] = []
-        pending = [KDTree(points, leafsize=_BALL).tree]
+        pending: list[Any] = [KDTree(points, leafsize=_BALL).tree]
         while pending:
             node = pending.pop()
-            if isinstance(node, KDTree.leafnode):
+            if hasattr(node, "idx"):  # a leaf
                 members += _pieces(node.idx)
             else:
                 pending += [node.less, node.greater]

@@ -99,7 +99,7 @@ class _SmoothSum(ABC):
 
     def _steps_near_rows(self, step: float) -> Floats:
         cells = np.unique(np.rint(self.sample.points[:, 0] / step))
-        return np.unique(cells[:, None] + np.arange(-8, 9)) * step
+        return np.asarray(np.unique(cells[:, None] + np.arange(-8, 9)) * step)
 
     def _pays(self, queries: Floats) -> bool:
         if not self._on_lattice:
@@ -126,7 +126,7 @@ class _SmoothSum(ABC):
     @cached_property
     def _patch(self) -> Patch:
         size, sample = 2 * self._half + 1, self.sample
-        heights = np.exp(self._log_profile((self._half - np.arange(size)) * self._cell))
+        heights = np.exp(self._log_profile(frozen((self._half - np.arange(size)) * self._cell)))
         spectrum = np.fft.rfft(heights) / np.sinc(np.fft.rfftfreq(size)) ** (2 * _ORDER)
         taps = np.pad(np.fft.irfft(spectrum, size), _ORDER)
         if sample.shares is None:
@@ -279,7 +279,7 @@ class VonMisesSum(_SmoothSum):
             starts, stops = (corner - self.sample.points for corner in corners)
             each = interval_mass(_GAUSSIAN, starts / self._widths, stops / self._widths)
             for axis in self._circles:
-                each[:, axis] = self._arc_masses(starts[:, axis], stops[:, axis], axis)
+                each[:, axis] = self._arc_masses(starts[:, axis], stops[:, axis], int(axis))
             masses.append(np.average(each.prod(axis=1), weights=self.sample.shares))
         return np.array(masses)
 

@@ -19,7 +19,7 @@ _MOST_SLOTS = 1 << 19
 
 def point_cost(design: Design, dim: int) -> float:
     """Of spreading or interpolating one point."""
-    return dim - 0.5 + design.order ** (dim - 1) * -(-design.order // LANES)
+    return float(dim - 0.5 + design.order ** (dim - 1) * -(-design.order // LANES))
 
 
 class Patch:
@@ -111,7 +111,9 @@ class Patch:
         # A further thread pays for a lattice of its own, in time and in memory.
         spare = min(_SPARE_CELLS, len(points) * cost / 4) // cells
         workers = int(min(worker_count(len(points) * cost, threads), 1 + spare))
-        filled = fold_slices(lambda: (_zeros(cells), []), fill, len(points), cost, workers)
+        filled: list[tuple[Floats, list[Ints]]] = fold_slices(
+            lambda: (_zeros(cells), []), fill, len(points), cost, workers
+        )
         nodes = filled[0][0]
         for other, _ in filled[1:]:
             nodes += other

@@ -31,7 +31,7 @@ class Plain:
             if own is not None:
                 is_own = ~u.any(axis=2) & (self._weights == own[part, None])
                 values[np.arange(len(u)), is_own.argmax(axis=1)] = 0
-            return values
+            return np.asarray(values)
 
         return self._log_totals(queries, terms)
 

@@ -56,7 +56,7 @@ class Pointwise:
 
     def direct_cost(self, queries: int) -> float:
         rows, dim = self._points.shape
-        return queries * (rows + BLOCK) * direct.pair_cost(dim)
+        return float(queries * (rows + BLOCK) * direct.pair_cost(dim))
 
     def cost(self, queries: Floats, tolerance: float) -> float:
         return len(queries) * self._plan(queries, tolerance, 0.0)[2]

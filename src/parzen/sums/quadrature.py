@@ -65,6 +65,10 @@ class Cumulative:
         knots, cell = self._knots, self._knots.searchsorted(x)
         if upper:
             stops = np.where(cell < len(knots), knots.take(cell, mode="clip"), x + self._margin)
-            return np.logaddexp(self._above[cell], log_integrals(self._log_density, x, stops))
+            return np.asarray(
+                np.logaddexp(self._above[cell], log_integrals(self._log_density, x, stops))
+            )
         starts = np.where(cell > 0, knots[cell - 1], x - self._margin)
-        return np.logaddexp(self._below[cell], log_integrals(self._log_density, starts, x))
+        return np.asarray(
+            np.logaddexp(self._below[cell], log_integrals(self._log_density, starts, x))
+        )

@@ -70,7 +70,9 @@ def sum_on_grid(
             sweep.plan = sweep.plan._replace(weight=float(weights))
         for start in range(0, len(members), _POINTS_AT_ONCE):
             part = slice(start, start + _POINTS_AT_ONCE)
-            sweep.add(out, *(frozen(a[part]) for a in (members, heights, radii)), threads)
+            sweep.add(
+                out, frozen(members[part]), frozen(heights[part]), frozen(radii[part]), threads
+            )
     return out
 
 

@@ -47,7 +47,7 @@ def sums(
     if not isinstance(kernel, CompactKernel):
         places, (centre,) = _places(x)
         ends = _moments(points, weights, places, places[:-1], scale, 0, threads)
-        return _carry(places, ends, scale)[centre]
+        return np.asarray(_carry(places, ends, scale)[centre])
     radius = open_edges(np.abs(x) * scale) / scale
     places, (left, centre, right) = _places(np.nextafter(x - radius, np.inf), x, x + radius)
     runs, firsts = np.empty(len(places) - 1, np.int64), places[:-1]
@@ -138,7 +138,7 @@ def _adder(vectors: int) -> Callable[..., None]:
                 t2 = t * t
                 terms = _power_of(t, 0) * _power_of(t2, 1) * _power_of(t2 * t2, 2) * weight
                 for vector in range(vectors):
-                    place = np.int64(slot) * vectors + vector * LANES
+                    place = int(np.int64(slot)) * vectors + vector * LANES
                     store(slots, place, load(slots, place) + terms)
                     terms *= (t2 * t2) * (t2 * t2)
 
@@ -146,13 +146,13 @@ def _adder(vectors: int) -> Callable[..., None]:
 
 
 @inlined
-def _search(places: Floats, low: int, high: int, x: float) -> int:
+def _search(places: Floats, low: np.uint64, high: np.uint64, x: float) -> np.uint64:
     """The last of places[low : high + 1] that is at most x."""
     first, last = np.int64(low), np.int64(high)
     while first < last:
         middle = (first + last + 1) // 2
         first, last = (middle, last) if places[middle] <= x else (first, middle - 1)
-    return np.uint64(first)  # type: ignore[return-value]
+    return np.uint64(first)
 
 
 @compiled

@@ -7,7 +7,7 @@ a query at which they still would is summed point by point.
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -71,7 +71,9 @@ def shift_table(kernel: CompactKernel, tail: bool) -> Floats:
     table = np.zeros((2, len(coefficients), POWERS))
     for power, coefficient in enumerate(coefficients):
         for k in range(power + 1):
-            table[:, power - k, k] = coefficient * math.comb(power, k) * np.array([1, (-1) ** k])
+            table[:, power - k, k] = (
+                cast(float, coefficient) * math.comb(power, k) * np.array([1, (-1) ** k])
+            )
     return frozen(table)
 
 

@@ -1,5 +1,7 @@
 """One quantile of each of many small 1-D estimates, all solved together."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
@@ -28,6 +30,6 @@ def window_quantiles(
     while kernel.tail(np.array([reach]))[0] >= p:
         reach *= 1.5
     bracket = np.full(len(windows), -reach), offsets.max(axis=1) + reach
-    tolerances = {"xatol": 1e-13, "fatol": 1e-14}
+    tolerances: Any = {"xatol": 1e-13, "fatol": 1e-14}
     found = find_root(excess, bracket, args=(np.arange(len(windows)),), tolerances=tolerances)
     return np.asarray(least + found.x * units)

@@ -87,7 +87,7 @@ def command(
     if at and output.json and not output.paths(TABLES):
         raise InputError("--json and --at both print; send the table to a file with -o.")
     shares, files = values.numbers(levels, "--levels") or None, source.files or []
-    others = [*filter(None, [options.mask]), *(find_files(at) if at else [])]
+    others: list[str | Path] = [*filter(None, [options.mask]), *(find_files(at) if at else [])]
     formats = (*FORMATS, *(TABLES if at else ()))
     with cluster.running():
         if any(holds_geometries(Path(file)) for file in files):

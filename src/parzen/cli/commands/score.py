@@ -1,6 +1,7 @@
 """parzen score"""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,7 +31,7 @@ def command(
     if source.files and (readings.at or len(source.files) > 1):
         raise InputError("Give one file, folder or quoted glob to score, or else --at.")
     readings = replace(readings, at=source.files or readings.at)
-    inputs = [saved, *(find_files(readings.at_file) if readings.at_file else [])]
+    inputs: list[str | Path] = [saved, *(find_files(readings.at_file) if readings.at_file else [])]
     fits = load_fits(saved)
     if isinstance(fits, Fits):
         output.check(inputs, FORMATS)
