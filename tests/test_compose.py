@@ -112,8 +112,8 @@ def test_distributions(kernel, dim, domain, refined, weighted):
     np.testing.assert_allclose(d.cdf(d.ppf(p)), p, rtol=1e-4)
     assert d.probability(*d.ppf([0.2, 0.7])) == pytest.approx(0.5, rel=1e-4)
 
-    draws = np.sort(d.sample(2000, rng=0))
-    assert np.abs(d.cdf(draws[::20]) - np.arange(100) / 100).max() < 0.04
+    draws = np.sort(d.sample(8000, rng=0))
+    assert np.abs(d.cdf(draws[::80]) - np.arange(100) / 100).max() < 0.03
     grid = d.grid()
     assert np.trapezoid(grid.values, grid.axes[0]) == pytest.approx(1, abs=0.01)
     assert pieces[d.pdf(x) >= d.threshold(0.8)].sum() == pytest.approx(0.8, abs=0.002 + 30 * error)

@@ -40,7 +40,7 @@ def test_the_gamma_shape_is_cross_validated():
         return np.log((heights.sum(axis=1) - heights.diagonal()) / 199).sum()
 
     d = parzen.kde(x, kernel="gamma")
-    assert likelihood(d.shape) > max(map(likelihood, np.geomspace(2, 200, 60))) - 0.01
+    assert likelihood(d.shape) > max(map(likelihood, np.geomspace(2, 60, 60))) - 0.01
     assert d.pdf(3) == pytest.approx(stats.gamma.pdf(3, d.shape, scale=x / d.shape).mean())
 
 

@@ -26,7 +26,7 @@ def tool(*command):
 @gdal
 @pytest.mark.parametrize(("crs", "x", "y"), [(4326, 15, 60), (32633, 5e5, 6.6e6), (3857, 2e6, 8e6)])
 def test_gdal_finds_each_value_in_its_place(tmp_path, crs, x, y):
-    step, path = 0.02 if crs == 4326 else 2000, tmp_path / "map.tif"
+    step, path = 0.02 if crs == 4326 else 4000, tmp_path / "map.tif"
     heat = parzen.heatmap(
         x=[x, x + step], y=[y, y + 2 * step], weights=[1, 5], crs=crs, radius="3km"
     )

@@ -74,6 +74,7 @@ def _noise(line: Line, h: float, anchor: float) -> float:
 def _auto_matrix(problem: Problem) -> Floats:
     sample = problem.sample
     reference = rules.robust_factor(problem)
+    problem = problem.uncorrelated_as(reference)
     some = replace(problem, sample=thinned(sample, _ROWS_FOR_SCALE), notes=[])
     scales, steps = np.array([_axis_scale(some.along(axis)) for axis in range(sample.dim)]).T
     deviations = axis_deviations(reference)

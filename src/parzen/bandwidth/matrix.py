@@ -32,7 +32,8 @@ _NO_TERMS = np.zeros((0, 2), np.int64)
 
 
 def plugin(problem: Problem) -> Floats:
-    factor = plug_in(problem, rules.robust_factor(problem), _CAUTION) * problem.kernel_ratio
+    reference = rules.robust_factor(problem)
+    factor = plug_in(problem.uncorrelated_as(reference), reference, _CAUTION) * problem.kernel_ratio
     return floored(problem, factor, rounding_steps(problem.sample))
 
 

@@ -51,6 +51,10 @@ class Problem:
             )
         return max(width, share * step)
 
+    def uncorrelated_as(self, factor: Floats) -> "Problem":
+        """Diagonal if `factor` is, as that of collinear columns has to be."""
+        return replace(self, diagonal=self.diagonal or np.count_nonzero(factor) == len(factor))
+
     def along(self, axis: int) -> "Problem":
         """The same problem on one axis alone."""
         column, one = self.sample.columns([axis]), slice(axis, axis + 1)

@@ -52,13 +52,13 @@ def gamma_width(sample: Sample, domain: Domain, threads: int | None) -> tuple[fl
 
 
 def widening(sums: KernelSum, domain: Domain, debias: bool) -> float:
-    """How much wider than the plain estimate's, in `sums`, the automatic bandwidth should be.
+    """The multiple of the plain automatic bandwidth, in `sums`, for `adaptive` or `debias`.
 
     With `debias`, the best width falls more slowly with the rows under one kernel. The
     constants minimise the error on the Marron-Wand mixtures and on heavy-tailed data.
     """
     if not debias:
-        return 1.2
+        return 0.9  # for the densest rows, as all the others are widened
     sample, dim = domain.inner_sample(sums.sample), sums.sample.dim
     some = thinned(sample, 4096)
     pilot = sums.like(some, sums.factor, kernel=get_kernel("gaussian"), tol=1e-3)

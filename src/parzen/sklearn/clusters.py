@@ -88,7 +88,9 @@ class ModeClustering(Smoothing, ClusterMixin, BaseEstimator):  # type: ignore[mi
         sizes = np.bincount(reached, sample.shares) * (1 if sample.shares is None else sample.n)
         hosts = self._hosts(sample.points, reached, sizes)
         kept, joined = np.unique(hosts, return_inverse=True)
-        order = np.argsort(-np.bincount(joined, sizes).round(6), kind="stable")
+        # Clusters of one size go by their place, which round-off does not reorder.
+        places = (self._peaks[kept] - sample.low) / width.factor.diagonal()
+        order = np.lexsort([*places.round(3).T[::-1], -np.bincount(joined, sizes).round(6)])
         self._clusters = np.argsort(order)[joined]
 
         self.cluster_centers_ = np.repeat(everything.points[:1], len(kept), axis=0)

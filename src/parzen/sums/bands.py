@@ -176,7 +176,7 @@ def band_adder(code: int, curved: bool, running: bool) -> Callable[..., None]:
         for lane in range(LANES):
             spare[lane] = lane
         lanes = load(spare, 0)
-        counter = lanes > (_SAMPLES - 0.5)
+        counter = splat(_SAMPLES - 0.5) < lanes
         width = 0
 
         for band in range(first_band, end_band):
