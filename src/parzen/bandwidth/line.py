@@ -9,7 +9,8 @@ from parzen.bandwidth import rules, statistics
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.search import ladder
 from parzen.bandwidth.selection import Curve
-from parzen.bandwidth.ties import Distinct
+from parzen.bandwidth.ties import Distinct, distinct_values
+from parzen.inputs.sample import Sample
 from parzen.sums.pairs import PairSums
 
 ROOT_2PI = math.sqrt(2 * math.pi)
@@ -24,26 +25,22 @@ class Line:
     def __init__(self, problem: Problem, distinct: Distinct | None, n: float) -> None:
         self.problem, self.distinct, self.n = problem, distinct, n
         sample = problem.sample
-        if distinct is None:
-            values, shares, step = sample.points[:, 0], sample.shares, 0.0
-            self.deviation = float(statistics.standard_deviations(sample)[0])
-            lower, upper = statistics.quantiles(sample, (0.25, 0.75))[:, 0].tolist()
-        else:
-            values, shares, step = distinct
-            self.deviation = distinct.deviation(n)
-            lower, upper = statistics.sorted_quantiles(values, shares, n, (0.25, 0.75))
-        self.unit = min(self.deviation, (upper - lower) / 1.349 or math.inf)
-        self.step = step / self.unit
-        self.reference = rules.normal_ratio(n, 1)
-        # With so wide a step, the floor on the bandwidth is all the care that ties need.
-        self.coarse = self.step > 0.25 * self.reference and self.step * n > 4
         low, high = (-math.inf, math.inf) if problem.bounds is None else problem.bounds[0].tolist()
         period = math.inf if problem.periods is None else float(problem.periods[0])
+        self.reference = rules.normal_ratio(n, 1)
+        # A long column is read only once: a glance sets the cells, and those give its spread.
+        rows = distinct or Distinct(sample.points[:, 0], sample.shares, 0.0)
+        self.deviation, self.unit = _spread(distinct or distinct_values(_glance(sample)), n)
+        resolution = self.unit * self.reference / 2 ** (_FIRST_OCTAVES + 3)
+        pairs = PairSums(rows.values, rows.shares, resolution, (low, high), period, problem.threads)
+        if distinct is None:
+            self.deviation, self.unit = _spread(Distinct(pairs.values, pairs.shares, 0.0), n)
+        self._pairs, self.step = pairs, rows.step / self.unit
+        # With so wide a step, the floor on the bandwidth is all the care that ties need.
+        self.coarse = self.step > 0.25 * self.reference and self.step * n > 4
         # Terrell's bound holds on the whole line; a flat density between edges wants more.
         room = 1 if min(period, high - low) == math.inf else 3
         self.most = room * rules.oversmoothed_ratio(n, 1) * min(self.deviation / self.unit, 4)
-        resolution = self.unit * self.reference / 2 ** (_FIRST_OCTAVES + 4)
-        self._pairs = PairSums(values, shares, resolution, (low, high), period, problem.threads)
 
     @classmethod
     def without_heaps(cls, problem: Problem, distinct: Distinct | None) -> "Line":
@@ -92,3 +89,14 @@ class Line:
             lowest /= 4
         lowest = max(lowest, least)
         return ladder(lowest, max(most, 1.5 * lowest), steps_an_octave)
+
+
+def _glance(sample: Sample) -> Sample:
+    return sample.take(statistics.spread_rows(sample.rows, 4096))
+
+
+def _spread(rows: Distinct, n: float) -> tuple[float, float]:
+    """The standard deviation, and a robust one."""
+    deviation = rows.deviation(n)
+    lower, upper = statistics.sorted_quantiles(rows.values, rows.shares, n, (0.25, 0.75))
+    return deviation, min(deviation, (upper - lower) / 1.349 or math.inf)

@@ -46,24 +46,29 @@ def tilted(rows: Rows, sums: KernelSum, domain: Domain) -> Rows:
     """
     if domain.boundary != "linear" or not domain.bounded.any():
         return rows
-    tilts = np.ones((*rows.centres.shape, 2))
+    # Stored side by side, so that each side's tilts are contiguous.
+    tilts = np.moveaxis(np.ones((rows.centres.shape[1], 2, len(rows))), -1, 0)
     for axis in np.flatnonzero(domain.bounded):
-        width = sums.factor[axis, axis]
+        width, column = sums.factor[axis, axis], rows.centres[:, axis]
         across = float(np.diff(domain.ends[axis])[0] / width)
+        units = width if rows.scales is None else width * np.maximum(rows.scales, 1)
         for side, (end, inward) in enumerate(zip(domain.ends[axis], (1, -1), strict=True)):
+            inside = np.less if inward > 0 else np.greater
             if math.isinf(end):
                 continue
-            apart = (rows.centres[:, axis] - end) * (inward / width)
-            own = apart if rows.scales is None else apart / np.maximum(rows.scales, 1)
-            if not (near := np.flatnonzero(own < _TILTED_WITHIN)).size:
+            if not (
+                near := np.flatnonzero(inside(column, end + inward * _TILTED_WITHIN * units))
+            ).size:
                 continue
-            seen = rows.take(np.flatnonzero(apart < apart[near].max() + _PILOT_REACH))
+            apart = np.abs(column.take(near) - end)
+            seen = inside(column, end + inward * (apart.max() + _PILOT_REACH * width))
             feet = rows.centres[near if len(domain.ends) > 1 else near[:1]]
             feet[:, axis] = end
-            unscaled = Rows(seen.centres, seen.weights)
+            unscaled = Rows(rows.centres, rows.weights).take(np.flatnonzero(seen))
             pilot = _pilot(unscaled, sums, domain.without(domain.bounded))
             slopes = _edge_slopes(pilot.log_gradient(feet)[:, axis] * (inward * width), across)
-            tilts[near, axis, side] = np.exp(np.minimum(-2 * slopes * own[near], MOST_TILT))
+            apart *= -2 * slopes / (units[near] if np.ndim(units) else units)
+            tilts[:, axis, side][near] = np.exp(np.minimum(apart, MOST_TILT, out=apart), out=apart)
     return replace(rows, tilts=tilts)
 
 

@@ -5,7 +5,7 @@ from the data that the others might count is answered again with more.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NoReturn
 
@@ -24,6 +24,7 @@ from parzen.threads import map_slices
 MOST_TILT = 3.0  # in logs
 _MOST_IMAGE_VALUES = 1 << 24  # beyond four times the rows' own
 _IMAGES_A_ROW = 40  # an axis; past this, above 3-D, it is cheaper to fold axis by axis
+_MOST_JOINED = 1 << 16
 _DEEPER = 4.0
 _PAIRS_AT_ONCE = 1 << 16
 
@@ -98,24 +99,36 @@ class Folded:
 
     def masses(self, axes: list[int] | None = None) -> Floats:
         """What the tilts on `axes`, or on all, make of each kernel's mass."""
-        rows, sums, masses = self.rows, self.shape.sums, np.ones(len(self.rows))
+        rows, masses = self.rows, np.ones(len(self.rows))
         if rows.tilts is None:
             return masses
         for axis in self._axes if axes is None else axes:
-            tilts = rows.tilts[:, axis]
-            if (near := np.flatnonzero((tilts[:, 0] != 1) | (tilts[:, 1] != 1))).size:
-                kernel = axis_kernel(sums.kernel, self._dim, sums.product)
-                unit = self.shape.deviations[axis] * kernel.unit(1)
-                gaps = np.abs(rows.centres[near, axis, None] - self._ends[axis])
-                spilt = kernel.tail(gaps / (unit * rows.take(near).all_scales[:, None]))
-                masses[near] *= 1 + np.vecdot(tilts[near] - 1, spilt)
+            factors = np.ones(len(rows))
+            for near, gains in self._gains(axis):
+                factors[near] += gains
+            masses *= factors
         return masses
+
+    def _gains(self, axis: int) -> Iterator[tuple[Ints, Floats]]:
+        """For each bound of an axis, the tilted kernels, and the share that each gains by it."""
+        rows, sums = self.rows, self.shape.sums
+        for side in np.flatnonzero(np.isfinite(self._ends[axis])) if rows.tilts is not None else ():
+            assert rows.tilts is not None
+            tilts = rows.tilts[:, axis, side]
+            if (near := np.flatnonzero(tilts != 1)).size:
+                kernel = axis_kernel(sums.kernel, self._dim, sums.product)
+                gaps = np.abs(rows.centres[:, axis].take(near) - self._ends[axis, side])
+                gaps /= self.shape.deviations[axis] * kernel.unit(1)
+                spilt = kernel.tail(gaps if rows.scales is None else gaps / rows.scales[near])
+                yield near, (tilts.take(near) - 1) * spilt
 
     @cached_property
     def total(self) -> float:
         """The mass of the kernels as they are weighted."""
         if self.rows.tilts is None:
             return self.rows.total
+        if len(self._axes) == 1 and self.rows.weights is None:
+            return len(self.rows) + sum(float(gains.sum()) for _, gains in self._gains(*self._axes))
         return float(self.rows.all_weights @ self.masses())
 
     @cached_property
@@ -149,11 +162,12 @@ class Folded:
         """The kernels with their images, unless those are too many."""
         if depth not in self._mixtures:
             images = self._images(depth, self._most_images)
-            self._mixtures[depth] = (
-                None
-                if images is None
-                else self.shape.mixture(self.rows.join(images), self.total, self.tol)
-            )
+            if images is None:
+                return self._mixtures.setdefault(depth, None)
+            # Many rows are not copied for the sake of joining them to their images.
+            apart = self.rows.scales is None and len(self.rows) > _MOST_JOINED and self._dim == 1
+            groups = [self.rows, images] if apart else [self.rows.join(images)]
+            self._mixtures[depth] = self.shape.mixture(groups, self.total, self.tol)
         return self._mixtures[depth]
 
     @property
@@ -219,7 +233,7 @@ class Folded:
             below = images.centres[:, 0] <= self._ends[0, 0]
             groups = self.rows, *(images.take(np.flatnonzero(side)) for side in (below, ~below))
             tol = self.tol / (4 if self.shape.gaussian else 1e4)
-            self._sides[depth] = [self.shape.mixture(group, self.total, tol) for group in groups]
+            self._sides[depth] = [self.shape.mixture([group], self.total, tol) for group in groups]
         end = self._ends[0, int(upper)]
         inside, behind, ahead = (self._sides[depth][k] for k in ((0, 2, 1) if upper else (0, 1, 2)))
         x, edge = frozen(x), frozen([end])

@@ -263,7 +263,10 @@ class KDE(Density):
     def _ppf(self, p: Floats) -> Floats:
         low, high = self._extent()[0].tolist()
         support = (low, high) if self._sums.kernel.compact else (-math.inf, math.inf)
-        landmarks = np.concatenate([[low], self._landmarks(0), [high]])
+        landmarks = self._landmarks(0)
+        # Past the outermost rows the tails cost a sort, so landmarks go there only if they must.
+        if self._sample.rows < 10_000 or np.ptp(landmarks) < (high - low) / 2:
+            landmarks = np.concatenate([[low], landmarks, [high]])
         smooth_over = float(self._deviations[0]) / 4 if self.kernel == "gaussian" else 0.0
         line = Distribution(
             self._log_tail, lambda x: self._logpdf(x[:, None]), support, landmarks, smooth_over
@@ -354,9 +357,7 @@ class KDE(Density):
             column = Sample.of(self._sample.points[:, [axis]], self._sample.weights)
             kernel = sums.kernel if sums.product else get_kernel("gaussian")
             sums = KernelSum(column, kernel, self._deviations[[axis], None], threads=sums.threads)
-        return Margin(
-            lambda x: sums.pdf(x[:, None]), lambda x: sums.tail(x, False), self._landmarks(axis)
-        )
+        return Margin(lambda x: sums.pdf(x[:, None]), sums.rough_cdf, self._landmarks(axis))
 
     def _landmarks(self, axis: int) -> Floats:
         points = self._sample.points

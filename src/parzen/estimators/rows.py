@@ -45,17 +45,20 @@ class Rows:
     def total(self) -> float:
         return float(len(self) if self.weights is None else self.weights.sum())
 
-    def take(self, index: Ints) -> "Rows":
+    def take(self, index: Ints, centres: Floats | None = None) -> "Rows":
+        """Those kernels, moved to `centres` if given."""
+
         def taken(values: Array | None) -> Array | None:
             return None if values is None else values.take(index, axis=0)
 
         weights, scales, tilts = map(taken, (self.weights, self.scales, self.tilts))
         sources = index if self.sources is None else self.sources.take(index)
-        return Rows(self.centres.take(index, axis=0), weights, scales, tilts, sources)
+        centres = self.centres.take(index, axis=0) if centres is None else centres
+        return Rows(centres, weights, scales, tilts, sources)
 
     def reweighted(self, factors: Floats) -> "Rows":
         """With each weight multiplied, and without the kernels whose weight comes to 0."""
-        weights = self.all_weights * factors
+        weights = factors if self.weights is None else self.weights * factors
         rows = replace(self, weights=weights)
         return rows if weights.all() else rows.take(np.flatnonzero(weights))
 
@@ -67,15 +70,20 @@ class Rows:
         lower = np.exp2(np.floor(np.log2(multipliers) * RUNGS_AN_OCTAVE) / RUNGS_AN_OCTAVE)
         upper = np.exp2(np.rint(np.log2(lower) * RUNGS_AN_OCTAVE + 1) / RUNGS_AN_OCTAVE)
         blend = np.clip(((multipliers / lower) ** 2 - 1) / (4 ** (1 / RUNGS_AN_OCTAVE) - 1), 0, 1)
-        twice = replace(self.take(np.tile(np.arange(len(self)), 2)), scales=np.append(lower, upper))
-        return twice.reweighted(np.append(1 - blend, blend))
+        first, second = np.flatnonzero(blend < 1), np.flatnonzero(blend > 0)
+        scales = np.append(lower[first], upper[second])
+        both = replace(self.take(np.append(first, second)), scales=scales)
+        return both.reweighted(np.append(1 - blend[first], blend[second]))
 
     def by_scale(self) -> Iterator[tuple[float, "Rows"]]:
         if self.scales is None:
             yield 1.0, self
             return
-        for scale in np.unique(self.scales).tolist():
-            yield scale, self.take(np.flatnonzero(self.scales == scale))
+        # Scales lie on a ladder, so short codes keep them apart, and those sort in linear time.
+        codes = np.rint(np.log2(self.scales) * 64).astype(np.int16)
+        order = np.argsort(codes, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+            yield float(self.scales[rows[0]]), self.take(rows)
 
     def join(self, other: "Rows") -> "Rows":
         """The centres, weights and scales of both."""
@@ -117,6 +125,8 @@ def images_within(
 
     The reach is an ellipsoid's radii, or if `boxed` a box's. None if there are over `most`.
     """
+    if len(ends) == 1:
+        return _images_on_line(rows, ends[0], bool(circular[0]), float(reach[0]), most)
     index, centres = np.empty(0, np.int64), np.empty((0, len(ends)))
     tilts = gaps = np.empty(0)  # gaps are squared, and 1 at the reach
     for axis in np.flatnonzero(np.isfinite(ends).any(axis=1)):
@@ -140,5 +150,26 @@ def images_within(
             tilt = 1 if rows.tilts is None else rows.tilts[index[kept], axis, side]
             found.append((index[kept], copies, tilts[kept] * tilt, further[kept]))
         index, centres, tilts, gaps = (np.concatenate(field) for field in zip(*found, strict=True))
-    images = replace(replace(rows, tilts=None).take(index), centres=centres)
+    images = replace(rows, tilts=None).take(index, centres)
+    return images if rows.tilts is None else images.reweighted(tilts)
+
+
+def _images_on_line(
+    rows: Rows, ends: Floats, circular: bool, reach: float, most: float
+) -> Rows | None:
+    """`images_within`, without the bookkeeping for corners."""
+    column, limits = rows.centres[:, 0], reach if rows.scales is None else reach * rows.scales
+    near = np.flatnonzero((column < ends[0] + limits) | (column > ends[1] - limits))
+    limits = reach if rows.scales is None else reach * rows.scales[near]
+    found, count = [(near[:0], column[:0], column[:0])], 0
+    farthest = float(np.max(limits, initial=0))
+    for side, moved, apart in folds(column.take(near), ends, circular, farthest):
+        kept = slice(None) if (within := apart < limits).all() else np.flatnonzero(within)
+        index = near[kept]
+        if (count := count + len(index)) > most:
+            return None
+        tilts = column[:0] if rows.tilts is None else rows.tilts[:, 0, side][index]
+        found.append((index, moved[kept], tilts))
+    index, centres, tilts = (np.concatenate(field) for field in zip(*found, strict=True))
+    images = replace(rows, tilts=None).take(index, centres[:, None])
     return images if rows.tilts is None else images.reweighted(tilts)

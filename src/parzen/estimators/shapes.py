@@ -46,9 +46,9 @@ class Shape:
         nothing = Sample.of(np.zeros((1, len(axes))))
         return Shape.of(sums.like(nothing, factor, kernel=kernel), self.domain.select(axes))
 
-    def mixture(self, rows: Rows, total: float, tol: float) -> Mixture:
-        """The sum of `rows`' kernels over `total`."""
-        groups = list(rows.by_scale()) if len(rows) else []
+    def mixture(self, sets: list[Rows], total: float, tol: float) -> Mixture:
+        """The sum of all the sets' kernels over `total`."""
+        groups = [group for rows in sets if len(rows) for group in rows.by_scale()]
         parts = [self.part(Sample.of(g.centres, g.weights), scale, tol) for scale, g in groups]
         return Mixture([group.total / total for _, group in groups], parts)
 

@@ -4,13 +4,17 @@ Cells live in a hash table, so outliers and distant clusters cost nothing extra.
 are all equal keeps their value exactly.
 """
 
+import operator
+from functools import reduce
+
 import numpy as np
 
-from parzen.arrays import UNWEIGHTED, Array, Floats, frozen
+from parzen.arrays import UNWEIGHTED, Array, Floats, Ints, frozen
 from parzen.sums.jit import compiled
 from parzen.threads import fold_slices, worker_count
 
 _MOST_BITS = 17
+_LINE_CELLS = 1 << 16
 _COST = 3.0  # a row and axis
 _FARTHEST = 2.0**62  # cells; a float resolves nothing so far out
 _MIXER = -0x61C8864680B583EB  # 2^64 over the golden ratio, which spreads consecutive keys evenly
@@ -43,6 +47,59 @@ def condense(
     mass = cells[:, 1]
     centres = cells[:, 2 + dim :] / mass[:, None] + cells[:, 2 : 2 + dim]
     return centres, mass / mass.sum()
+
+
+def condense_line(
+    column: Floats, shares: Floats | None, origin: float, cell: float, threads: int | None
+) -> tuple[Floats, Floats]:
+    """`condense` in 1-D, in order, and faster: cells near `origin` are a plain array.
+
+    Equal values may come back changed in their last digits.
+    """
+    column, weights = frozen(column), UNWEIGHTED if shares is None else frozen(shares)
+    size = min(_LINE_CELLS, 4 * len(column))
+    start = origin - cell * (size // 2)
+
+    def fill(target: tuple[Floats, list[Ints]], part: slice) -> None:
+        outside = np.empty(part.stop - part.start, np.int64)
+        missed = _fill_line(column[part], weights[part], start, 1 / cell, target[0], outside)
+        target[1].append(outside[:missed] + part.start)
+
+    filled: list[tuple[Floats, list[Ints]]] = fold_slices(
+        lambda: (np.zeros((size, 2)), []),
+        fill,
+        len(column),
+        10.0,
+        worker_count(len(column), threads),
+    )
+    cells = reduce(operator.iadd, (cells for cells, _ in filled))
+    held = np.flatnonzero(cells[:, 0])
+    masses, offsets = cells.take(held, axis=0).T
+    centres = start + (held + offsets / masses) * cell
+    far = np.concatenate([rows for _, parts in filled for rows in parts])
+    far_values, far_masses = column[far], np.ones(len(far)) if shares is None else shares[far]
+    order = np.argsort(far_values)
+    below, above = np.split(order, [np.count_nonzero(far_values < origin)])
+    masses = np.concatenate([far_masses[below], masses, far_masses[above]])
+    return np.concatenate([far_values[below], centres, far_values[above]]), masses / masses.sum()
+
+
+@compiled
+def _fill_line(
+    column: Floats, weights: Floats, start: float, density: float, cells: Floats, outside: Ints
+) -> int:
+    missed = 0
+    for row in range(len(column)):
+        place, weight = (column[row] - start) * density, weights[row] if len(weights) else 1.0
+        if 0 <= place < len(cells):
+            whole = np.floor(place)
+            cell = np.uint64(np.int64(whole))
+            cells[cell, 0] += weight
+            cells[cell, 1] += weight * (place - whole)
+        else:
+            outside[missed] = row
+            missed += 1
+    return missed
 
 
 class _Table:

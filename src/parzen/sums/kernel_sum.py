@@ -178,6 +178,15 @@ class KernelSum:
         """The mass above each of (m,) coordinates if `upper`, and otherwise below it (1-D)."""
         return self._tail(x, upper, logs=False)
 
+    def rough_cdf(self, x: Floats) -> Floats:
+        """The mass below each coordinate, to an absolute error alone."""
+        lattice = self._lattice(len(x), relative=False)
+        return (
+            lattice.tails(frozen(x[:, None]), False) / self._total
+            if lattice
+            else self.tail(x, False)
+        )
+
     def log_tail(self, x: Floats, upper: bool) -> Floats:
         return self._tail(x, upper, logs=True)
 
@@ -199,7 +208,7 @@ class KernelSum:
             else:
                 # Small jobs are exact, so that their quantiles are too.
                 small = len(at) * len(self.sample.points) < 1e5
-                found = self._sweep.log_sums(at, side, 0.0 if small else self.tol)
+                found = self._tails_for(at, upper).log_sums(at, side, 0.0 if small else self.tol)
             found = np.minimum(found - math.log(self._total), 0)
             return found if logs else np.exp(found)
 
@@ -209,6 +218,20 @@ class KernelSum:
         unsure = mass < 2 * lattice.floor
         np.minimum(np.multiply(mass, 1 / self._total, out=mass), 1, out=mass)
         return _redo(_log(mass) if logs else mass, unsure, exact)
+
+    def _tails_for(self, x: Floats, upper: bool) -> CompactSweep | ExponentialSweep | GaussianTails:
+        """Past the last of many equal rows, only the last few count, so the rest stay unsorted."""
+        sample = self.sample
+        beyond = x.min() >= sample.high[0] if upper else x.max() <= sample.low[0]
+        plain = self.kernel.code == profiles.GAUSSIAN and sample.weights is None
+        return self._outermost[upper] if beyond and plain and sample.rows > 1e5 else self._sweep
+
+    @cached_property
+    def _outermost(self) -> list[GaussianTails]:
+        x, reach = self.sample.points, self.axis_reach(math.log(self.sample.rows) + 40)
+        ends = x[x <= self.sample.low + reach], x[x >= self.sample.high - reach]
+        rows = (Pointwise(end[:, None], None, self._window, self.tol, "auto", 1) for end in ends)
+        return [GaussianTails(each.ordered, self._window, self.threads) for each in rows]
 
     def _log_sums(self, queries: Floats, without: tuple[Floats, Floats] | None = None) -> Floats:
         """Logs of the sums; `without` is each query's row's weight, and how much of it to omit."""

@@ -91,6 +91,7 @@ def interpolator(order: int) -> Callable[..., None]:
     ) -> None:
         rows = registers(tables[2], order, 0)
         cells, values = np.empty(_BATCH, np.int64), np.empty(_BATCH)
+        inside = np.empty(_BATCH, np.uint64)
         first, stop = int(depth), int(frame.size[0] - depth)
         for start in range(0, len(queries), _BATCH):
             out, marks = sums[start : start + _BATCH], deep[start : start + _BATCH]
@@ -103,16 +104,23 @@ def interpolator(order: int) -> Callable[..., None]:
                         coefficient = total(near * rows[power])
                         value = value * load(values, part) + coefficient
                     store(values, part, value)
-            elif most >= 0:
+                marked = first <= least < stop
                 for i in range(len(out)):
-                    values[i] = total(
-                        load(nodes, max(cells[i], 0)) * horner(rows, values[i], order)
-                    )
+                    out[i] += values[i] + (marked & ~marks[i]) * constants[2]
+                    marks[i] |= marked
+                continue
+            # Queries on the lattice are listed without a branch, which would often be mispredicted.
+            count = 0
             for i in range(len(out)):
+                inside[count] = i
+                count += cells[i] >= 0
+            for i in inside[:count]:
                 cell = cells[i]
-                marked = (first <= cell) & (cell < stop) & ~marks[i]
+                value = total(load(nodes, cell) * horner(rows, values[i], order))
+                marked = (first <= cell) & (cell < stop)
+                out[i] += value + (marked & ~marks[i]) * constants[2]
                 marks[i] |= marked
-                beyond = constants[0] if cell == -1 else constants[1]
-                out[i] += values[i] + marked * constants[2] if cell >= 0 else beyond
+            for i in range(len(out) if least < 0 and (constants[0] or constants[1]) else 0):
+                out[i] += (cells[i] == -1) * constants[0] + (cells[i] == -2) * constants[1]
 
     return interpolate

@@ -1,6 +1,7 @@
 """A weighted total of kernel sums, which keeps the accuracy contract as a whole."""
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Protocol
@@ -48,9 +49,15 @@ class Mixture:
         if queries.shape[1] > 3:
             with np.errstate(over="ignore"):
                 return np.exp(self.logpdf(queries))
-        total = np.zeros(len(queries))
-        for index, rows in self._reached(queries):
-            total[rows] += self._shares[index] * self._parts[index].pdf(frozen(queries[rows]))
+        if len(self._parts) == 2 or len(queries) < _WORTH_SORTING:
+            terms = (part.pdf(queries) for part in self._parts)
+            scaled = (np.multiply(t, s, out=t) for t, s in zip(terms, self._shares, strict=True))
+            return reduce(operator.iadd, scaled)
+        order = np.argsort(queries[:, 0])
+        ordered, total = queries.take(order, axis=0), np.zeros(len(queries))
+        for index, rows in self._runs(ordered[:, 0]):
+            total[rows] += self._shares[index] * self._parts[index].pdf(frozen(ordered[rows]))
+        total[order] = total.copy()
         return total
 
     def logpdf(self, queries: Floats) -> Floats:
@@ -108,16 +115,23 @@ class Mixture:
 
     def _reached(self, queries: Floats) -> Iterator[tuple[int, Ints | slice]]:
         """Each part that reaches some queries along the first axis, and which."""
-        if len(queries) < _WORTH_SORTING:
+        if len(self._parts) == 2 or len(queries) < _WORTH_SORTING:
             yield from ((index, slice(None)) for index in range(len(self._parts)))
             return
         order = np.argsort(queries[:, 0])
-        ordered = queries[order, 0]
+        yield from ((index, order[rows]) for index, rows in self._runs(queries[order, 0]))
+
+    def _runs(self, ordered: Floats) -> Iterator[tuple[int, Ints | slice]]:
+        """The same, among sorted coordinates. A part may come more than once."""
         for index, spans in enumerate(self._spans):
             starts, stops = ordered.searchsorted(spans[0]), ordered.searchsorted(spans[1], "right")
-            lengths = stops - starts
+            long = stops - starts >= _WORTH_SORTING
+            yield from (
+                (index, slice(*ends)) for ends in zip(starts[long], stops[long], strict=True)
+            )
+            stops, lengths = stops[~long], (stops - starts)[~long]
             if count := lengths.sum():
-                yield index, order[np.repeat(stops - lengths.cumsum(), lengths) + np.arange(count)]
+                yield index, np.repeat(stops - lengths.cumsum(), lengths) + np.arange(count)
 
     @property
     def _slack(self) -> float:

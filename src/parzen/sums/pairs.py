@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from parzen.arrays import Floats, frozen
-from parzen.sums.condense import condense
+from parzen.sums.condense import condense_line
 from parzen.sums.jit import compiled, inlined
 from parzen.sums.lanes import LANES, load, splat, store, total
 
@@ -67,12 +67,9 @@ class PairSums:
     def _arrange(self, resolution: float) -> None:
         values, shares = self._column, self._weights
         if resolution:
-            origin, to_cells = np.median(values[:: len(values) // 99]), np.array([[1 / resolution]])
-            centres, shares = condense(
-                values[:, None], shares, np.array([origin]), to_cells, self._threads
-            )
-            values = centres[:, 0]
-        if shares is None:
+            origin = float(np.median(values[:: len(values) // 99]))
+            values, shares = condense_line(values, shares, origin, resolution, self._threads)
+        elif shares is None:
             values, shares = np.sort(values), np.full(len(values), 1 / len(values))
         else:
             order = np.argsort(values)
