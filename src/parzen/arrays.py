@@ -23,6 +23,11 @@ def frozen(values: Any) -> Floats:
     return view
 
 
+def row_keys(points: Floats) -> Array:
+    """One sortable value a row, equal where rows are. NumPy's unique is far slower along an axis."""
+    return np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
+
+
 def totals(groups: Array, weights: Floats) -> Floats:
     """The summed weight of each group, by its number."""
     return np.asarray(np.bincount(groups, weights), np.float64)

@@ -23,7 +23,7 @@ Score = Callable[[Floats], float]
 
 _GAUSSIAN = get_kernel("gaussian")
 _MOST_ROWS = 2000  # where sums cost the square of the rows
-_MOST_ROWS_IN_3D = 20000
+_MOST_ROWS_ON_LATTICE = {2: 100_000, 3: 20_000}
 _MOST_ROWS_ON_GPU = 50000
 _ISOLATED = 15.0  # below the median log density, plus one for each dimension
 
@@ -72,8 +72,8 @@ class _Rows:
             self._sample = thinned(whole, _MOST_ROWS_ON_GPU)
         elif dim > 3 or kernel.code < 0 or (dim > 1 and kernel is not _GAUSSIAN):
             self._sample = thinned(whole, _MOST_ROWS * (4 if dim == 2 and kernel.code >= 0 else 1))
-        elif dim == 3:
-            self._sample = thinned(whole, _MOST_ROWS_IN_3D)
+        elif dim > 1:
+            self._sample = thinned(whole, _MOST_ROWS_ON_LATTICE[dim])
         self.shares = equal_or(self._sample.shares, len(self._sample.points))
         self.growth: float = (self._sample.n_effective / whole.n_effective) ** (1 / (dim + 4))
         if self._sample is not whole:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from parzen.arrays import Floats, Ints
+from parzen.arrays import Floats, Ints, row_keys
 from parzen.bandwidth import rules
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.rows import equal_or, images, pick, thinned
@@ -125,8 +125,7 @@ class _Pairs:
 
 def _tied_share(points: Floats, shares: Floats) -> float:
     """The weight of the pairs that coincide."""
-    keys = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
-    merged = np.bincount(np.unique(keys, return_inverse=True)[1], shares)
+    merged = np.bincount(np.unique(row_keys(points), return_inverse=True)[1], shares)
     return float(merged @ merged)
 
 

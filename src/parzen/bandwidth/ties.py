@@ -56,7 +56,7 @@ class Distinct(NamedTuple):
         ratios = np.minimum(np.maximum(gaps[1:], gaps[:-1]), 4.5 * near) / near
         if np.sum(shares[1:-1] * (np.abs(ratios - np.rint(ratios)) < 0.15)) < 0.45:
             return size  # not on a lattice, even a warped one, so ties are no accident
-        steps = sliding_window_view(np.pad(gaps, 2, "edge"), 5).min(axis=1)
+        steps = sliding_window_view(np.pad(gaps, 2, "edge"), len(gaps)).min(axis=0)
         places = np.cumsum(np.rint(np.minimum(gaps, 4 * steps) / steps)).astype(np.int64)
         # Third differences remove a smooth density, and multiply the noise's variance by 20.
         ragged = np.convolve(np.bincount(np.append(0, places), shares), (1, -3, 3, -1))
@@ -65,18 +65,26 @@ class Distinct(NamedTuple):
 
 
 def seems_untied(sample: Sample, axis: int = 0) -> bool:
-    """Whether a column is too long to sort for nothing, and a glance at it finds almost no ties."""
+    """Whether a column is too long to sort for nothing, and a glance finds no ties that matter.
+
+    Those are a heaped value, or so many that the rounding step could come near a bandwidth.
+    """
     if len(sample.points) <= _ALWAYS_SORTED or sample.n > len(sample.points):
         return False
     some = np.sort(sample.points[spread_rows(len(sample.points), _GLANCE), axis])
-    return bool(np.count_nonzero(some[1:] == some[:-1]) < 8)
+    return bool(
+        np.count_nonzero(some[1:] == some[:-1]) < _GLANCE / 16 and (some[7:] > some[:-7]).all()
+    )
 
 
 def distinct_values(sample: Sample, axis: int = 0) -> Distinct:
     values, order = sort_with(sample.points[:, axis], sample.shares is not None)
     shares = None if sample.shares is None else sample.shares[order]
+    counts = None if sample.counts is None else sample.counts[order]
+    if not (differs := values[1:] != values[:-1]).all():
+        values, shares, counts = _merged(differs, values, shares, counts)
     gaps = values[1:] - values[:-1]
-    ordered = np.sort(gaps[gaps > 0][:: 1 + len(gaps) // _ALWAYS_SORTED])
+    ordered = np.sort(gaps[:: 1 + len(gaps) // _ALWAYS_SORTED])
     if not ordered.size:
         return Distinct(values[:1], None, 0.0)
     # Distant clusters have huge gaps too, so a gap must also be near the values' last digits.
@@ -86,11 +94,19 @@ def distinct_values(sample: Sample, axis: int = 0) -> Distinct:
         apart |= gaps > 1e-11 * np.maximum(np.abs(values[1:]), np.abs(values[len(values) // 2]))
     if apart.all() and sample.n == len(values):
         return Distinct(values, shares, 0.0)
+    if counts is None or not apart.all():
+        values, shares, counts = _merged(apart, values, shares, counts)
+    return Distinct(values, shares, _step(values, counts))
+
+
+def _merged(
+    apart: Bools, values: Floats, shares: Floats | None, counts: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Each run of sorted values that are not `apart`, as one."""
     starts = np.flatnonzero(np.append(True, apart))
-    counts = np.ones(len(values)) if sample.counts is None else sample.counts[order]
-    repeats = np.add.reduceat(counts, starts)
-    merged = repeats / len(values) if shares is None else np.add.reduceat(shares, starts)
-    return Distinct(values[starts], merged, _step(values[starts], repeats))
+    lengths = np.diff(starts, append=float(len(values)))
+    shares = lengths / len(values) if shares is None else np.add.reduceat(shares, starts)
+    return values[starts], shares, lengths if counts is None else np.add.reduceat(counts, starts)
 
 
 def rounding_steps(sample: Sample) -> Floats:

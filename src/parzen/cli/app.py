@@ -1,6 +1,8 @@
 """Finds the commands, and turns bad input into one message and exit status 2."""
 
+import atexit
 import dataclasses
+import gc
 import inspect
 import io
 import pkgutil
@@ -25,6 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and exit."""
     if arguments is None:
         arguments = sys.argv[1:]
+        # Loading the libraries makes a million lasting objects, which need not be searched for
+        # cycles as they come, or at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         # Unwinding removes scratch folders and half-written files.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -3,11 +3,13 @@
 import shutil
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from parzen.cli.fits import Estimator, Fit, Fits, Pooled, fit_table
+import parzen
+from parzen.cli.fits import Fit, Fits, Pooled, fit_table
 from parzen.cli.inputs import Files, Grouped
 from parzen.cli.output import PICTURES, TABLES, Output, SavedOutput
 from parzen.cli.readings import Readings
@@ -29,7 +31,7 @@ _UNPRINTED = ("note", "dim", "covariance")  # figures that only --json shows
 
 
 def run_estimator(
-    estimator: Estimator,
+    name: str,
     arguments: Mapping[str, Any],
     source: Grouped,
     readings: Readings,
@@ -38,7 +40,7 @@ def run_estimator(
     pooled: Pooled | None = None,
     obstacle: str = "",
 ) -> None:
-    """The whole of a command whose `estimator` takes data, weights, counts and `arguments`.
+    """The whole of a command whose estimator, `parzen.<name>`, takes data, weights, counts and `arguments`.
 
     Large tables are streamed, unless there is no `cluster`, or an option `obstacle` needs the rows.
     """
@@ -50,7 +52,14 @@ def run_estimator(
         by = source.by and table.find(source.by)
         obstacle = obstacle or readings.needs_rows
         streams = cluster.streams(source, table, by, obstacle) if cluster else None
-        fits = fit_table(estimator, arguments, source, table, streams, pooled)
+        with ThreadPoolExecutor(1) as background:
+            # The compiler loads while the rows are read.
+            loaded = background.submit(getattr, parzen, name)
+
+            def estimator(*data: Any, **options: Any) -> Any:
+                return loaded.result()(*data, **options)
+
+            fits = fit_table(estimator, arguments, source, table, streams, pooled)
         if output.save:
             save_fits(fits, output.save)
         present(fits, source, readings, output)

@@ -129,7 +129,7 @@ class Density(ABC):
         otherwise where the mass is.
         """
         if size is None and limits is None:
-            axes, even = self._default_axes()
+            axes, even, values = self._default_grid()
         else:
             sizes = grid_sizes(default_size(self.dim) if size is None else size, self._space)
             ends = self._extent()
@@ -142,7 +142,7 @@ class Density(ABC):
                     raise InputError(f"limits {limits!r} miss the estimate; give both ends.")
             pairs = zip(ends.tolist(), sizes, strict=True)
             axes, even = [even_axis(low, high, nodes) for (low, high), nodes in pairs], True
-        values = self._on_grid(axes)
+            values = self._on_grid(axes)
         decoded = tuple(unit.decode(a) for unit, a in zip(self._space.units, axes, strict=True))
         return Grid(decoded, values, even, self.names)
 
@@ -285,6 +285,10 @@ class Density(ABC):
     @abstractmethod
     def _default_axes(self) -> tuple[list[Floats], bool]:
         """The nodes of `grid()`, and whether they are even."""
+
+    def _default_grid(self) -> tuple[list[Floats], bool, Floats]:
+        axes, even = self._default_axes()
+        return axes, even, self._on_grid(axes)
 
     def _logpdf(self, points: Floats) -> Floats:
         with np.errstate(divide="ignore"):

@@ -47,7 +47,7 @@ class Terrain:
         return occupied_cells(self._whiten(points - points[0]) / np.reshape(width, (-1, 1)))
 
     def _whiten(self, offsets: Floats) -> Floats:
-        return np.asarray(np.einsum("mj,kj->mk", offsets, np.linalg.inv(self.factor)))
+        return np.asarray(offsets @ np.linalg.inv(self.factor).T)
 
     def _ascend(self, starts: Floats, widths: Floats) -> tuple[Floats, Floats, Ints]:
         """Where the climbers that stay distinct end, their widths, and each start's climber."""
@@ -59,7 +59,7 @@ class Terrain:
             kept, places = self.cells(x, _SAME_PATH)
             leader[rows] = rows[kept][places]
             rows, x, step, before, gain, limit = _taken(kept, rows, x, step, before, gain, limit)
-            slope = np.einsum("mj,jk->mk", self._slope(x), self.factor)
+            slope = self._slope(x) @ self.factor
             # The last step measured the curvature along it (Barzilai and Borwein).
             taken, bend = np.vecdot(step, step), np.vecdot(step, before - slope)
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -67,11 +67,11 @@ class Terrain:
                 # Halving at each overshoot also closes in on a cusp.
                 grown = np.minimum(1.5 * limit, widths[rows] * _LONGEST_STEP)
                 limit = np.where(np.vecdot(step, slope) < 0, limit / 2, grown)
-                steepness = np.hypot.reduce(slope, axis=1, initial=0)
+                steepness = _lengths(slope)
                 gain = np.fmin(gain, np.maximum(limit / steepness, 1.0 * self.gaussian))
             step, before = slope * np.minimum(gain, 1e100)[:, None], slope
-            ends[rows] = moved = self.confine(x + np.einsum("mk,jk->mj", step, self.factor))
-            going = np.abs(self._whiten(moved - x)).max(axis=1) > _ARRIVED * widths[rows]
+            ends[rows] = moved = self.confine(x + step @ self.factor.T)
+            going = _lengths(self._whiten(moved - x)) > _ARRIVED * widths[rows]
             if not going.any():
                 break
             rows, x, step, before, gain, limit = _taken(
@@ -122,8 +122,13 @@ def occupied_cells(places: Floats) -> tuple[Ints, Ints]:
     return rows, inverse
 
 
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("mk,mk->m", vectors, vectors)))
+
+
 def _taken(rows: Array, *arrays: Array) -> list[Array]:
-    return [array[rows] for array in arrays]
+    index = np.flatnonzero(rows) if rows.dtype == bool else rows
+    return [array.take(index, axis=0) for array in arrays]
 
 
 def _roots(leader: Ints) -> Ints:

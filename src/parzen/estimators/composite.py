@@ -15,7 +15,7 @@ from parzen.errors import InputError
 from parzen.estimators import holdout, slices
 from parzen.estimators.bands import resampled_weights
 from parzen.estimators.climb import Terrain
-from parzen.estimators.coverage import Margin, covering_axes
+from parzen.estimators.coverage import Cover, Margin, covering_axes
 from parzen.estimators.domain import GAMMA, Domain
 from parzen.estimators.fitting import fit_rows, tilted
 from parzen.estimators.folded import Folded
@@ -199,7 +199,7 @@ class CompositeKDE(KDE):
         least = np.quantile(widths, _UNRESOLVED, 0, weights=some.weights, method="inverted_cdf")
         return np.asarray(least * self._deviations)
 
-    def _default_axes(self) -> tuple[list[Floats], bool]:
+    def _cover(self) -> Cover:
         steps = self._steps * self._resolution() / self._deviations
         return covering_axes(self._extent(), steps, self._margin, self._on_grid, smooth=False)
 

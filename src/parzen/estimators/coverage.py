@@ -14,6 +14,9 @@ _MOST_NODES = 1 << 24
 _MOST_ON_A_LINE = 1 << 22
 _MASS_ERROR = 0.007  # of the trapezoid integral; 1% is promised
 
+# Axes, whether they are even, and the values on them if those had to be found.
+Cover = tuple[list[Floats], bool, Floats | None]
+
 
 @dataclass(frozen=True)
 class Margin:
@@ -30,8 +33,8 @@ def covering_axes(
     margin: Callable[[int], Margin],
     on_grid: Callable[[list[Floats]], Floats],
     smooth: bool,
-) -> tuple[list[Floats], bool]:
-    """Nodes between (dim, 2) `ends` on which the estimate integrates to 1, and if they are even.
+) -> Cover:
+    """Nodes between (dim, 2) `ends` on which the estimate integrates to 1.
 
     `steps` are the widths of its narrowest features. If it is `smooth` (Gaussian), nodes closer
     than that are known to integrate it; otherwise the integral is checked.
@@ -50,8 +53,10 @@ def covering_axes(
                 margins[axis] = margins.get(axis) or margin(axis)
                 axes.append(_follow_mass(margins[axis], low, high, steps[axis], size))
                 even = False
-        if (even and smooth) or abs(trapezoid(on_grid(axes), axes) - 1) < _MASS_ERROR:
-            return axes, even
+        if even and smooth:
+            return axes, even, None
+        if abs(trapezoid(values := on_grid(axes), axes) - 1) < _MASS_ERROR:
+            return axes, even, values
         size = size * 4 if dim == 1 else math.ceil(size * 2 ** min(1, 2 / dim))
         if size**dim > (_MOST_NODES if dim > 1 else _MOST_ON_A_LINE):
             raise InputError(

@@ -16,7 +16,7 @@ from parzen.estimators import slices
 from parzen.estimators.bands import resampled_weights
 from parzen.estimators.base import Density
 from parzen.estimators.climb import Terrain
-from parzen.estimators.coverage import Margin, covering_axes
+from parzen.estimators.coverage import Cover, Margin, covering_axes
 from parzen.estimators.domain import GAMMA, NATIVE_KERNELS, Domain, read_domain
 from parzen.estimators.folded import Folded
 from parzen.estimators.quantiles import Distribution
@@ -348,6 +348,13 @@ class KDE(Density):
         return self._deviations
 
     def _default_axes(self) -> tuple[list[Floats], bool]:
+        return self._cover()[:2]
+
+    def _default_grid(self) -> tuple[list[Floats], bool, Floats]:
+        axes, even, values = self._cover()
+        return axes, even, self._on_grid(axes) if values is None else values
+
+    def _cover(self) -> Cover:
         smooth = self.kernel == "gaussian"
         return covering_axes(self._extent(), self._steps, self._margin, self._on_grid, smooth)
 

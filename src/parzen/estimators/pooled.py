@@ -13,6 +13,7 @@ import numpy as np
 from parzen.arrays import Floats
 from parzen.errors import InputError
 from parzen.estimators.climb import Terrain
+from parzen.estimators.coverage import Cover
 from parzen.estimators.kde import KDE
 from parzen.estimators.quantiles import Distribution
 from parzen.inputs.sample import Sample
@@ -175,8 +176,8 @@ class PooledKDE(KDE):
     def _resolution(self) -> Floats:
         return self._outline._resolution()
 
-    def _default_axes(self) -> tuple[list[Floats], bool]:
-        return self._covering_axes
+    def _cover(self) -> Cover:
+        return *self._covering_axes, None
 
     @cached_property
     def _covering_axes(self) -> tuple[list[Floats], bool]:

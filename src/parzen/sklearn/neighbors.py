@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from parzen.arrays import Array, Floats, Ints
+from parzen.arrays import Array, Floats, Ints, row_keys
 from parzen.bandwidth.statistics import standard_deviations
 from parzen.errors import choice, whole
 from parzen.estimators.knn import knn
@@ -58,7 +58,9 @@ class NeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         # Repeated rows become one, so that a search never has to wade through them.
         self._origin = np.median(X, axis=0)
-        self._points, self._places = np.unique(self._scaled(X), axis=0, return_inverse=True)
+        scaled = self._scaled(X)
+        _, firsts, self._places = np.unique(row_keys(scaled), True, True)
+        self._points = scaled[firsts]
         self._votes = csr_array((np.ones(len(X)), (self._places, self._codes)))
         self._sizes = np.bincount(self._places)
         self._search = NearestNeighbors(n_jobs=thread_count(self.threads)).fit(self._points)

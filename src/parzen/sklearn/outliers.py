@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import validate_data
 
-from parzen.arrays import Array, Floats, Ints
+from parzen.arrays import Array, Floats, Ints, row_keys
 from parzen.errors import InputError
 from parzen.estimators.kde import KDE
 from parzen.sklearn.smoothing import Smoothing, as_sample, feature_space, read_queries
@@ -64,13 +64,13 @@ class DensityOutlierDetector(Smoothing, OutlierMixin, BaseEstimator):  # type: i
         self.density_: KDE = density
         self.scores_: Floats = scores
         self.offset_: float = float(np.quantile(np.maximum(scores, reached.min()), share))
-        self._known: tuple[Array, Array] = np.unique(_row_keys(X), return_index=True)
+        self._known: tuple[Array, Array] = np.unique(row_keys(X), return_index=True)
         return self
 
     def score_samples(self, X: Any) -> Floats:
         """The log density at each row; the lower, the more unusual."""
         queries = read_queries(self, X)
-        keys, (known, rows) = _row_keys(queries), self._known
+        keys, (known, rows) = row_keys(queries), self._known
         places = known[:-1].searchsorted(keys)
         scores: Floats = self.scores_[rows[places]]
         if (new := known[places] != keys).any():
@@ -81,6 +81,10 @@ class DensityOutlierDetector(Smoothing, OutlierMixin, BaseEstimator):  # type: i
         """`score_samples` less `offset_`, which is negative for outliers."""
         return np.asarray(self.score_samples(X) - self.offset_)
 
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        """`predict` on the fitted rows, whose scores need no looking up."""
+        return np.where(self.fit(X).scores_ < self.offset_, -1, 1)
+
     def predict(self, X: Any) -> Ints:
         """-1 for each outlier and 1 for each other row."""
         return np.where(self.decision_function(X) < 0, -1, 1)
@@ -88,8 +92,3 @@ class DensityOutlierDetector(Smoothing, OutlierMixin, BaseEstimator):  # type: i
     def score(self, X: Any, y: Any = None) -> float:
         """The total log likelihood, by which a grid search can choose the bandwidth."""
         return float(self.score_samples(X).sum())
-
-
-def _row_keys(X: Floats) -> Array:
-    """Each row as one sortable value. Adding 0 makes -0 the same as 0."""
-    return np.add(X, 0.0, order="C").view(f"V{8 * X.shape[1]}")[:, 0]

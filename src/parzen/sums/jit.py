@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,10 +30,22 @@ def compiled(function: F) -> F:
     # Numba's cache watches the function's own file alone. Its entries are filed by qualified
     # name, so a digest of the callees' files there keeps an upgrade from running stale code.
     function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
-    try:
-        return cast(F, _njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(F, _njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    dispatcher = _njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no writable cache folder
+        dispatcher._cache = _QuickCache(function)
+    return cast(F, dispatcher)
+
+
+class _QuickCache(FunctionCache):
+    """What `cache=True` gives, except that a hit does not first import the whole compiler.
+
+    That import takes 0.3 s, and machine code needs only the runtime's symbols.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def inlined(function: F) -> F:

@@ -23,6 +23,7 @@ from parzen.sums.exponential import ExponentialSweep
 from parzen.sums.lattice import SMALLEST_TOL, Lattice
 from parzen.sums.nodes import evaluate_on_nodes
 from parzen.sums.options import check_algorithm, check_device, check_tol, usable_algorithms
+from parzen.sums.order import in_local_order
 from parzen.sums.plain import Plain
 from parzen.sums.pointwise import AMORTISED_QUERIES, Pointwise
 from parzen.sums.sweep import CompactSweep
@@ -87,7 +88,7 @@ class KernelSum:
             x = frozen(queries[:, 0])
             sums = stretches.sums(points, self.sample.shares, self.kernel, scale, x, self.threads)
         elif self._sweeps(len(queries)):
-            sums = np.exp(self._sweep.log_sums(queries[:, 0], 0, self.tol))
+            sums = _exp(self._swept(queries, self.tol))
         elif self._prefers_gpu(queries):
             sums = np.exp(self._gpu.log_sums(queries, self.tol).copy_to_host())
         else:
@@ -251,7 +252,7 @@ class KernelSum:
         if lattice := self._lattice(len(queries), relative=True):
             sums, floor = lattice.sums(frozen(queries)), lattice.floor
         elif self._sweeps(len(queries)):
-            logs = self._sweep.log_sums(queries[:, 0], 0, tolerance / 4)
+            logs = self._swept(queries, tolerance / 4)
             if without is None:
                 return logs
             sums, floor = np.exp(logs), 0.0
@@ -302,6 +303,9 @@ class KernelSum:
         from parzen.sums.cuda import GpuSums
 
         return GpuSums(self.sample, self._window)
+
+    def _swept(self, queries: Floats, tolerance: float) -> Floats:
+        return in_local_order(lambda at: self._sweep.log_sums(at[:, 0], 0, tolerance), queries)
 
     def _sweeps(self, queries: int) -> bool:
         if self.sample.dim > 1 or self.kernel.code in (-1, profiles.GAUSSIAN):

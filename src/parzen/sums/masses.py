@@ -1,14 +1,14 @@
 """The mass that a sample's kernels put in a box, above 1-D.
 
-Where the kernel is a product along the axes, this is exact. Otherwise each row near the box's faces
-is integrated by Genz's separation of variables: a Gaussian is drawn axis by axis within the box,
-and another kernel enters through its ratio to that Gaussian.
+Where the kernel is a product along the axes, or a 2-D Gaussian, this has a closed form. Otherwise
+each row near the box's faces is integrated by Genz's separation of variables: a Gaussian is drawn
+axis by axis within the box, and another kernel enters through its ratio to that Gaussian.
 """
 
 import math
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, owens_t
 
 from parzen.arrays import Floats
 from parzen.errors import InputError
@@ -69,7 +69,21 @@ def box_mass(
         return known
     ends = np.stack([low - points[unsure], high - points[unsure]]) / deviations
     shape = factor / deviations[:, None]
+    if gaussian and dim == 2:
+        return known + float(shares[unsure] @ _rectangles(ends, *shape[1].tolist()))
     return _integrate(kernel, shape, ends, shares[unsure], known, threads)
+
+
+def _rectangles(ends: Floats, correlation: float, rest: float) -> Floats:
+    """Standard bivariate normal masses between (2, rows, 2) corners, by Owen's formula.
+
+    `rest` is the root of 1 - correlation^2. Terms in one coordinate cancel among the corners.
+    """
+    ends = np.where(np.abs(ends) < 1e-100, 1e-100, ends.clip(-40, 40))
+    h, k = ends[:, None, :, 0], ends[None, :, :, 1]
+    below = -owens_t(h, (k / h - correlation) / rest) - owens_t(k, (h / k - correlation) / rest)
+    below -= (h * k < 0) / 2
+    return np.asarray(below[0, 0] + below[1, 1] - below[0, 1] - below[1, 0])
 
 
 def _integrate(

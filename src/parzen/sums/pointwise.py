@@ -20,6 +20,7 @@ from parzen.sums.blocks import (
     padded,
     to_blocks,
 )
+from parzen.sums.order import WORTH_ORDERING, local_order
 from parzen.threads import map_slices
 
 # An index is priced as if this many queries shared it, since a caller may come one at a time.
@@ -107,10 +108,14 @@ class Pointwise:
         results = np.empty((len(queries), queries.shape[1] if slopes else 1))
         blocks, index, cost = self._plan(queries, tolerance, floor)
 
+        many = index is not None and min(len(queries), len(self._points)) > WORTH_ORDERING
+        order = local_order(queries) if many else None
+
         def run(part: slice) -> None:
-            left_out = None if own is None else own[part]
-            state, _ = self._visit(queries[part], blocks, index, tolerance, floor, left_out, slopes)
-            results[part] = _finish(state, logs=not floor)
+            rows = part if order is None else order[part]
+            left_out = None if own is None else own[rows]
+            state, _ = self._visit(queries[rows], blocks, index, tolerance, floor, left_out, slopes)
+            results[rows] = _finish(state, logs=not floor)
 
         # Probes can miss the costly queries, and Ctrl-C must not wait on those.
         map_slices(run, len(queries), max(cost, self.direct_cost(1) / 50), self._threads)

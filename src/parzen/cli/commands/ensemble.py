@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import parzen
 from parzen.cli.driver import run_estimator
 from parzen.cli.fits import pooled_bandwidth
 from parzen.cli.inputs import Grouped
@@ -38,5 +37,5 @@ def command(
     arguments |= given(subsets=subsets, subset_size=subset_size, disjoint=disjoint)
     arguments |= given(rng=readings.rng)
     run_estimator(
-        parzen.ensemble, arguments, source, readings, output, cluster, pooled_bandwidth(arguments)
+        "ensemble", arguments, source, readings, output, cluster, pooled_bandwidth(arguments)
     )

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-import parzen
 from parzen.cli import values
 from parzen.cli.driver import run_estimator
 from parzen.cli.inputs import Grouped
@@ -57,6 +56,4 @@ def command(
         shifts=shifts,
         threads=threads,
     )
-    run_estimator(
-        parzen.histogram, arguments, source, replace(readings, limits=None), output, cluster
-    )
+    run_estimator("histogram", arguments, source, replace(readings, limits=None), output, cluster)

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import parzen
 from parzen.cli.driver import run_estimator
 from parzen.cli.fits import pooled_bandwidth
 from parzen.cli.inputs import Grouped
@@ -40,4 +39,4 @@ def command(
     arguments = smoothing.arguments() | domain.arguments() | engine.arguments()
     arguments |= given(shape=shape, adaptive=adaptive, debias=debias)
     pooled, obstacle = pooled_bandwidth(arguments), needs_rows(arguments)
-    run_estimator(parzen.kde, arguments, source, readings, output, cluster, pooled, obstacle)
+    run_estimator("kde", arguments, source, readings, output, cluster, pooled, obstacle)

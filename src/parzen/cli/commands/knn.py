@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import parzen
 from parzen.cli import values
 from parzen.cli.driver import run_estimator
 from parzen.cli.inputs import Grouped
@@ -38,4 +37,4 @@ def command(
         scale=values.number_or_name(scale, "--scale"),
         threads=threads,
     )
-    run_estimator(parzen.knn, arguments, source, readings, output, None)
+    run_estimator("knn", arguments, source, readings, output, None)
