@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,10 @@ def on_grid(kind: str, n: int, dim: int, size: int, target: float, kernel: str =
     timings = race(lambda: parzen.kde(data, bandwidth=h, kernel=kernel).grid(size, limits), peer)
     misses = errors(data, h, nodes, timings[0][1].values, timings[1][1][1], kernel=kernel)
     work = f"{dim}-D grid, n = {n:.0e}, {kind}" + (f", {kernel}" if kernel != "gaussian" else "")
-    return result(work, timings, "KDEpy", target, misses)
+    found = result(work, timings, "KDEpy", target, misses)
+    if (limits[0][1] - limits[0][0]) / size > 4 * h:
+        return replace(found, remark="the peer's grid is far coarser than the bandwidth")
+    return found
 
 
 def row_1() -> Iterator[Result]:
@@ -177,8 +181,15 @@ def tails_against_pdf(kind: str) -> Iterator[Result]:
         lambda name=name: getattr(parzen.kde(data, bandwidth=h), name)(arguments[name])
         for name in arguments
     ]
+    names = [*list(arguments)[1:], "bounded pdf", "pdf with its mode on a bound", "circular pdf"]
+    folded, turned = np.abs(data), data % 6
+    calls += [
+        lambda: parzen.kde(data, bandwidth=h, bounds=(data.min(), None)).pdf(data),
+        lambda: parzen.kde(folded, bandwidth=h, bounds=(0, None)).pdf(folded),
+        lambda: parzen.kde(turned, bandwidth=h, period=6).pdf(turned),
+    ]
     (plain, _), *others = race(*calls, budget=0.3)
-    for name, (seconds, _) in zip(list(arguments)[1:], others, strict=True):
+    for name, (seconds, _) in zip(names, others, strict=True):
         yield Result(f"1-D {name}, n = 1e+06, {kind}", seconds, "own pdf", plain, 0.2)
 
 

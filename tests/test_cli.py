@@ -157,6 +157,8 @@ def test_large_tables_are_streamed_to_the_same_result(cli, monkeypatch, job, ext
     held = cli(*job.split(), "parts")
     monkeypatch.setattr("parzen.cli.streams.MOST_HELD", 10)
     monkeypatch.setattr("parzen.files.table.Table.read", None)
+    monkeypatch.setattr("parzen.files.text._CHUNK_BYTES", 30_000)
+    monkeypatch.setattr("parzen.files.source._CHUNK_ROWS", 2000)
     streamed = cli(*job.split(), "parts")
     for name in {"density", "log_density"} & set(held.table()):
         np.testing.assert_allclose(streamed.table()[name], held.table()[name], rtol=1e-4)

@@ -23,6 +23,11 @@ def frozen(values: Any) -> Floats:
     return view
 
 
+def side_by_side(columns: list[Floats]) -> Floats:
+    """Columns as (rows, dim); a single one is not copied."""
+    return columns[0][..., None] if len(columns) == 1 else np.stack(columns, axis=-1)
+
+
 def row_keys(points: Floats) -> Array:
     """One sortable value a row, equal where rows are. NumPy's unique is far slower along an axis."""
     return np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]

@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -137,14 +138,19 @@ def _read_share(source: Columns, share: slice) -> Iterator[Raw]:
 def _spilled(source: Columns, table: "Table", by: str | None) -> Streams:
     """Text is parsed once, into scratch files for each group, which are quick to read again."""
     files, numbers, missing, space = defaultdict(list), itertools.count(), 0, None
-    with progress("Reading") as advance:
+    written: list[Future[None]] = []
+    with progress("Reading") as advance, ThreadPoolExecutor(1) as writer:
         for data in source.chunks(table, by):
+            while written:
+                written.pop().result()
             missing += data.missing
             space = space or space_of(data.columns)
             for name, rows in (data.groups() if by else {"": data}).items():
                 files[name].append(table.scratch / f"rows{next(numbers)}")
-                _write(files[name][-1], rows)
+                written.append(writer.submit(_write, files[name][-1], rows))
             advance(data.done)
+    while written:
+        written.pop().result()
     if space is None:
         raise InputError(f"Every row of {table.title} lacks a value; choose other columns.")
     read = partial(_replay, source, space.labels)

@@ -17,7 +17,7 @@ from parzen.files.sql import Connection, file_literal, identifier, register
 
 T = TypeVar("T")
 
-_CHUNK_ROWS = 1 << 22
+_CHUNK_ROWS = 1 << 21
 _NUMBERS = ("INT", "FLOAT", "DOUBLE", "DECIMAL")
 
 

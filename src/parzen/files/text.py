@@ -17,7 +17,7 @@ from parzen.files.source import Reading, Source, unnamed_columns, unreadable
 from parzen.files.sql import Connection, file_literal, literal
 
 _HEAD_LINES = 200
-_CHUNK_BYTES = 1 << 26
+_CHUNK_BYTES = 1 << 25
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -109,18 +109,26 @@ class TextSource(Source):
         return packing * self._original.stat().st_size / self._line_length
 
     def parts(self) -> Iterator[tuple[Self, float]]:
-        size, skip, rest = self._original.stat().st_size, self._layout.skipped_lines, b""
-        with self._original.open("rb") as raw:
+        size, skip = self._original.stat().st_size, self._layout.skipped_lines
+        # One buffer and one file serve every part, since fresh memory is slow to come by.
+        block, held = bytearray(_CHUNK_BYTES), 0
+        with (
+            self._original.open("rb") as raw,
+            tempfile.TemporaryDirectory(dir=self._scratch) as folder,
+        ):
             stream = gzip.GzipFile(fileobj=raw) if _is_gzip(self._original) else raw
-            while block := rest + (fresh := stream.read(_CHUNK_BYTES)):
-                end = _last_row_end(block) if len(fresh) == _CHUNK_BYTES else len(block)
-                with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            (path := Path(folder, "part.csv")).touch()
+            while filled := held + stream.readinto(memoryview(block)[held:]):
+                end = _last_row_end(block) if filled == len(block) else filled
+                with path.open("r+b") as file:
+                    file.truncate(file.write(memoryview(block)[:end]))
+                with tempfile.TemporaryDirectory(dir=folder) as scratch:
                     part = copy.copy(self)
-                    part._scratch = Path(folder)
-                    (path := Path(folder, "part.csv")).write_bytes(memoryview(block)[:end])
+                    part._scratch = Path(scratch)
                     part._point_at(path, skip)
                     yield part, raw.tell() / size
-                skip, rest = 0, block[end:]
+                skip, held = 0, filled - end
+                block[:held] = block[end:filled]
 
     def _point_at(self, path: Path, skip: int, tidied: bool = False) -> None:
         self._path, self._skip, self._tidied = path, skip, tidied
@@ -279,7 +287,7 @@ def _is_gzip(path: Path) -> bool:
     return path.suffix == ".gz"
 
 
-def _last_row_end(block: bytes) -> int:
+def _last_row_end(block: bytearray) -> int:
     """Where the last whole row ends: at a line break outside quotes."""
     newline = b"\n" if b"\n" in block else b"\r"
     end = last = block.rfind(newline) + 1

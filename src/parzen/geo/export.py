@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from parzen.arrays import Floats
 from parzen.files.output import PICTURES, atomic, output_format
 from parzen.geo.contours import LEVELS, multipolygon
 from parzen.geo.crs import LON_LAT, reproject
 from parzen.geo.extra import library
 from parzen.geo.ground import Ground
+from parzen.geo.units import METRES
 
 if TYPE_CHECKING:
     from parzen.geo.heatmap import HeatMap
@@ -46,7 +48,8 @@ def draw(heat: "HeatMap", ax: Any, scale: str, levels: Sequence[float]) -> Any:
     for contour in heat.contours(levels) if np.size(levels) else ():
         label = f"{100 * contour.level:g}%: {contour.area:,.{0 if contour.area > 999 else 3}f}"
         outlines[f"{label} {heat.units.area_name}"] = _rings(contour.geometry)
-    unit = f" ({ground.crs.axis_info[0].unit_name})" if ground.crs else ""
+    unit = next((f" ({name})" for name, size in METRES.items() if size == ground.metres), "")
+    unit = f" ({ground.crs.axis_info[0].unit_name})" if ground.crs else unit
     return draw_heat_map(
         ax,
         heat.values,
@@ -81,6 +84,7 @@ def _write_geotiff(heat: "HeatMap", path: Path) -> None:
     rasterio, (rows, columns) = library("rasterio"), heat.values.shape
     peak = float(np.nanmax(heat.values))
     dtype = "float32" if peak == 0 or 1e-25 < peak < 1e38 else "float64"
+    mean, deviation = _mean_and_deviation(heat.values, peak or 1.0)
     values = heat.values.astype(dtype)
     with rasterio.open(
         path, "w", driver="GTiff", width=columns, height=rows, count=1, dtype=dtype,
@@ -96,9 +100,16 @@ def _write_geotiff(heat: "HeatMap", path: Path) -> None:
             1,
             STATISTICS_MINIMUM=float(np.nanmin(values)),
             STATISTICS_MAXIMUM=float(np.nanmax(values)),
-            STATISTICS_MEAN=np.nanmean(heat.values),
-            STATISTICS_STDDEV=np.nanstd(heat.values),
+            STATISTICS_MEAN=mean,
+            STATISTICS_STDDEV=deviation,
         )
+
+
+def _mean_and_deviation(values: Floats, peak: float) -> tuple[float, float]:
+    """Row by row, since NumPy's own would copy the raster several times."""
+    rows = (row[~np.isnan(row)] / peak for row in values)
+    count, total, squares = np.sum([(len(row), row.sum(), row @ row) for row in rows], axis=0)
+    return peak * total / count, peak * max(squares / count - (total / count) ** 2, 0) ** 0.5
 
 
 def _write_contours(heat: "HeatMap", path: Path, levels: Sequence[float]) -> None:

@@ -17,7 +17,7 @@ from parzen.geo.layout import Layout, lay_out
 from parzen.geo.mask import MaskedCanvas
 from parzen.inputs.sample import Sample
 from parzen.inputs.sketches import Draw
-from parzen.inputs.sources import Census, Source
+from parzen.inputs.sources import Census, Chunks, Source
 
 _SECTORS = 720
 
@@ -32,13 +32,14 @@ class Rereading:
 
     def draw(self) -> Canvas:
         blank, width = self.blank, self.width
+        shared = copy.copy(blank) if isinstance(self.source, Chunks) else None  # those take turns
 
         def task(sample: Sample, _: int) -> Canvas:
-            canvas = copy.copy(blank)
+            canvas = shared or copy.copy(blank)
             canvas.add(Features(sample.points, width, sample.weights))
             return canvas
 
-        return self.source.reduce(task, operator.iadd)  # type: ignore[no-any-return]
+        return self.source.reduce(task, (lambda a, _: a) if shared else operator.iadd)  # type: ignore[no-any-return]
 
     def intensity(self, places: Floats) -> Floats:
         blank, width = self.blank, self.width

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from parzen.arrays import Array, Bools, Floats, frozen
+from parzen.arrays import Array, Bools, Floats, frozen, side_by_side
 from parzen.errors import InputError, choice
 from parzen.inputs.space import Space
 from parzen.inputs.tables import Column, as_column, as_table
@@ -176,8 +176,7 @@ def read_rows(data: Any) -> tuple[Any, Space]:
         )
     units = tuple(Unit.of(column) for column in columns)
     encoded = [unit.encode(column, "data") for unit, column in zip(units, columns, strict=True)]
-    rows = encoded[0][:, None] if len(encoded) == 1 else np.stack(encoded, axis=1)
-    return rows, Space(units, names)
+    return side_by_side(encoded), Space(units, names)
 
 
 def read_row_values(values: Any, argument: str, rows: int) -> Floats | None:

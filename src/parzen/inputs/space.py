@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parzen.arrays import Array, Floats, frozen
+from parzen.arrays import Array, Floats, frozen, side_by_side
 from parzen.errors import InputError, unknown_name
 from parzen.inputs.tables import Column, as_column, as_table
 from parzen.inputs.units import Unit
@@ -47,7 +47,7 @@ class Space:
         if table is not None and (len(table.columns) > 1 or self.dim == 1):
             self._check_width(len(table.columns), f"{len(table.columns)} columns", argument)
             pairs = zip(self.units, table.columns, strict=True)
-            points = np.stack([unit.encode(column, argument) for unit, column in pairs], axis=-1)
+            points = side_by_side([unit.encode(column, argument) for unit, column in pairs])
         elif self.dim == 1:
             points = self.units[0].position(queries, argument)
             if points.ndim < 2:

@@ -58,8 +58,8 @@ def draw_heat_map(
         for rings, ink in zip(outlines.values(), PALETTE[::2] * len(outlines), strict=False)
     ]
     if lines:
-        placing = {"loc": "lower right", "bbox_to_anchor": (1, 1)}
-        legend(ax, lines, list(outlines), None, **placing)
+        placing = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.5}
+        legend(ax, lines, list(outlines), None, ncols=2, **placing)
     label(ax, *axis_names or ("longitude", "latitude"), title)
     if axis_names:
         ax.ticklabel_format(style="plain", useOffset=False)
