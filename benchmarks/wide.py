@@ -1,7 +1,7 @@
 """Every feature through each interface, from 100 rows to ten million, and the known cliffs.
 
-`python benchmarks/wide.py [WORD ...]` runs the jobs whose names hold one of the words. A cell is the
-time of one warm call and, from a million rows, the peak memory beyond the input (Linux).
+`python benchmarks/wide.py [WORD ...]` runs the jobs whose names hold one of the words. A cell is
+the time of one warm call and, from a million rows, the peak memory beyond the input (Linux).
 """
 
 import re

@@ -172,6 +172,14 @@ def test_accuracy_on_the_marron_wand_mixtures():
     assert debiased < 0.95
 
 
+@pytest.mark.parametrize("method", ["lscv", "bcv", "isj"])
+def test_fine_structure_with_little_mass_is_found(method):
+    comb = MIXTURES[13]
+    for seed in range(3):
+        x = comb.sample(100_000, seed)
+        assert select(x, method) == pytest.approx(comb.best_fixed(x)[0], rel=0.25)
+
+
 def test_the_mixtures_error_is_the_plain_integral():
     mixture, nodes = MIXTURES[9], np.linspace(-6, 6, 4001)
     x = mixture.sample(200, 0)

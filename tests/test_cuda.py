@@ -1,6 +1,6 @@
 """The GPU's sums: on hardware where there is some, and otherwise in Numba's simulator.
 
-The simulator must be chosen before Numba is imported, so this file then runs itself in a new process.
+The simulator must be chosen before Numba is imported, so this file reruns itself in a new process.
 """
 
 import os

@@ -76,6 +76,7 @@ def test_the_automatic_bandwidth_sees_every_partition(kind, dim):
 
 def test_the_client_gets_a_summary_and_no_rows():
     d = parzen.kde(da.random.default_rng(0).normal(size=10**6, chunks=10**5))
+    assert not d.note
     assert sum(part._sample.rows for part in d._held.estimates) < 5000
 
 

@@ -32,6 +32,16 @@ def test_von_mises_matches_r(entry):
     np.testing.assert_allclose(d.pdf(entry["points"]), entry["density_per_radian"], atol=1e-6)
 
 
+def test_a_week_runs_from_monday():
+    saturdays = np.datetime64("2024-01-06T12") + np.arange(9) * np.timedelta64(7, "D")
+    d = parzen.kde(saturdays, period=np.timedelta64(7, "D"), bandwidth=np.timedelta64(2, "h"))
+    assert d.bounds[0].item().strftime("%a %H:%M") == "Mon 00:00"
+    assert d.cdf(d.bounds[0] + np.timedelta64(5 * 24 + 12, "h")) == pytest.approx(0.5)
+    ax = d.plot()
+    ax.figure.canvas.draw()
+    assert ax.get_xticklabels()[5].get_text() == "Sat"
+
+
 def test_the_gamma_shape_is_cross_validated():
     x = np.random.default_rng(0).gamma(3, 2, 200)
 

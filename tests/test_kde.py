@@ -259,3 +259,9 @@ def test_bad_queries():
     ]:
         with pytest.raises(InputError, match=words):
             call()
+
+
+@pytest.mark.parametrize("far", [1e15, -1e300])
+def test_the_default_grid_passes_over_a_kernel_that_floats_cannot_resolve(far):
+    grid = parzen.kde(np.append(awkward_data("normal", 1000, 1), far), bandwidth=0.1).grid()
+    assert np.trapezoid(grid.values, grid.axes[0]) == pytest.approx(1, abs=0.01)

@@ -29,7 +29,7 @@ def side_by_side(columns: list[Floats]) -> Floats:
 
 
 def row_keys(points: Floats) -> Array:
-    """One sortable value a row, equal where rows are. NumPy's unique is far slower along an axis."""
+    """One sortable value a row, equal where rows are. NumPy's unique is slow along an axis."""
     return np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
 
 

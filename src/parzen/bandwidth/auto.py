@@ -17,7 +17,6 @@ from parzen.bandwidth.rows import thinned
 from parzen.bandwidth.search import vertex
 from parzen.bandwidth.selection import axis_deviations
 from parzen.bandwidth.ties import Distinct, distinct_values, rounding_steps, seems_untied
-from parzen.bandwidth.validation import lscv_scores
 
 _LEAST_STEPS = 2 / 3  # leaves a ripple of 3e-4 on rounded data, where half a step leaves 1e-2
 _DOUBTED, _TRUSTED = 1.0, 3.0  # cross-validation's gain, in its standard deviations
@@ -38,7 +37,7 @@ def _choose(problem: Problem, distinct: Distinct | None) -> tuple[Line, float]:
     line = Line.without_heaps(problem, distinct)
     least = _LEAST_STEPS * line.step
     rungs = line.rungs(line.most, least, 4)
-    scores = lscv_scores(line, rungs)
+    scores = line.squared_errors(rungs)
     best = int(scores.argmin())
     if best == 0 and distinct is None:  # a sign of duplicated rows, which a glance can miss
         return _choose(problem, distinct_values(problem.sample))
@@ -49,7 +48,7 @@ def _choose(problem: Problem, distinct: Distinct | None) -> tuple[Line, float]:
         if anchor <= least:
             return anchor
         anchor = min(anchor, line.most)
-        gain = float(lscv_scores(line, np.array((anchor,)))[0]) - lowest
+        gain = float(line.squared_errors(np.array((anchor,)))[0]) - lowest
         certainty = gain / _noise(line, validated, anchor)
         trust = min(max((certainty - _DOUBTED) / (_TRUSTED - _DOUBTED), 0), 1)
         return float(anchor * (validated / anchor) ** trust)

@@ -76,6 +76,11 @@ class Line:
         others = self.sums(scales, 1)[:, 0] - 1 / (self.n * ROOT_2PI)
         return others / scales * (self.n / (self.n - 1))
 
+    def squared_errors(self, h: Floats) -> Floats:
+        """Unbiased estimates of the integrated squared error, less the integral of f^2."""
+        wide = math.sqrt(2) * h
+        return self.sums(wide, 1)[:, 0] / wide - 2 * self.left_out(h)
+
     def rungs(self, most: float, least: float, steps_an_octave: int) -> Floats:
         """Bandwidths from `most` down to the finest structure in the data, or to `least`."""
         lowest = min(most, self.reference) / 2**_FIRST_OCTAVES
@@ -84,7 +89,9 @@ class Line:
                 break
             # Resolved data are no denser at the rows for a narrower kernel.
             fine, coarse = self.left_out(np.array((2 * lowest, 4 * lowest))).tolist()
-            if fine < 1.1 * coarse or fine * lowest * self.n < 0.1:
+            resolved = fine < 1.1 * coarse or fine * lowest * self.n < 0.1
+            # Fine structure that holds little of the mass shows only in the squared error.
+            if resolved and np.diff(self.squared_errors(lowest * np.array((1.5, 2.25))))[0] < 0:
                 break
             lowest /= 4
         lowest = max(lowest, least)

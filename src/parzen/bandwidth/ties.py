@@ -70,7 +70,7 @@ def seems_untied(sample: Sample, axis: int = 0) -> bool:
     Those are a heaped value, or so many that the rounding step could come near a bandwidth.
     """
     if len(sample.points) <= _ALWAYS_SORTED or sample.n > len(sample.points):
-        return False
+        return sample.gathered
     some = np.sort(sample.points[spread_rows(len(sample.points), _GLANCE), axis])
     return bool(
         np.count_nonzero(some[1:] == some[:-1]) < _GLANCE / 16 and (some[7:] > some[:-7]).all()

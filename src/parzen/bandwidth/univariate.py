@@ -1,20 +1,28 @@
 """The 1-D selectors' common course: solve for a Gaussian, mind the rounding step, fall back."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from parzen.arrays import Floats
-from parzen.bandwidth import plugin, rules, validation
-from parzen.bandwidth.line import Line
+from parzen.bandwidth import plugin, rules
+from parzen.bandwidth.line import ROOT_2PI, ROUGHNESS, Line
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.search import lowest_dip, refine_minimum
 from parzen.bandwidth.ties import distinct_values, seems_untied
 
+
+def _biased_errors(line: Line, h: Floats) -> Floats:
+    """Scott and Terrell's estimate of the asymptotic mean integrated squared error."""
+    others = line.sums(math.sqrt(2) * h, 3)[:, 2] * ROOT_2PI - 3 / line.n
+    return ROUGHNESS / h * (1 / line.n + others / 16)
+
+
 _EQUATIONS = {"sj": (plugin.sj, plugin.sj_equation), "isj": (plugin.isj, plugin.isj_equation)}
 _CRITERIA = {
-    "lscv": (validation.lscv_scores, "least-squares cross-validation"),
-    "bcv": (validation.bcv_scores, "biased cross-validation"),
+    "lscv": (Line.squared_errors, "least-squares cross-validation"),
+    "bcv": (_biased_errors, "biased cross-validation"),
 }
 
 

@@ -40,7 +40,7 @@ def run_estimator(
     pooled: Pooled | None = None,
     obstacle: str = "",
 ) -> None:
-    """The whole of a command whose estimator, `parzen.<name>`, takes data, weights, counts and `arguments`.
+    """The whole of a command that calls `parzen.<name>` with the rows and `arguments`.
 
     Large tables are streamed, unless there is no `cluster`, or an option `obstacle` needs the rows.
     """

@@ -153,6 +153,7 @@ def _spilled(source: Columns, table: "Table", by: str | None) -> Streams:
         written.pop().result()
     if space is None:
         raise InputError(f"Every row of {table.title} lacks a value; choose other columns.")
+    table.note_lookalikes(files, by)
     read = partial(_replay, source, space.labels)
     groups: dict[str, Source] = {
         name: Chunks(partial(read, files[name]), space) for name in table.in_order(files)

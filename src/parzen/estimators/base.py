@@ -266,7 +266,10 @@ class Density(ABC):
         return {"n": self.n, "n_effective": self.n_effective, "dim": self.dim}
 
     def __repr__(self) -> str:
-        figures = ", ".join(f"{name}={value!r}" for name, value in self.describe().items())
+        shown = self.describe()
+        if self.n_effective == self.n:
+            del shown["n_effective"]
+        figures = ", ".join(f"{name}={value!r}" for name, value in shown.items())
         return f"{type(self).__name__}({figures})"
 
     def _repr_html_(self) -> str:

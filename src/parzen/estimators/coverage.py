@@ -75,7 +75,13 @@ def trapezoid(values: Floats, axes: list[Floats]) -> float:
 
 def _follow_mass(margin: Margin, low: float, high: float, step: float, size: int) -> Floats:
     """Split the intervals that the trapezoid rule gets most wrong, until there are `size` nodes."""
-    new = np.unique(np.clip(np.append(margin.landmarks, (low, high)), low, high))
+    # Where floats are sparser than a kernel is wide, no node may land on one.
+    marks = margin.landmarks[np.spacing(np.abs(margin.landmarks)) < step]
+    low, high = (
+        end if math.ulp(end) < step else end + outward * (40 * step + math.ulp(end))
+        for end, outward in ((low, -1), (high, 1))
+    )
+    new = np.unique(np.clip(np.append(marks, (low, high)), low, high))
     x = density = below = np.empty(0)
     while new.size:
         places, new = x.searchsorted(new), frozen(new)
@@ -90,7 +96,7 @@ def _follow_mass(margin: Margin, low: float, high: float, step: float, size: int
         edge = (area > 4 * mass) & (width > 16 * step)
         offset = np.where(edge, np.sqrt(width) * math.sqrt(step), width / 2)
         splits = np.where(density[1:] > density[:-1], x[1:] - offset, x[:-1] + offset)
-        fault[(splits <= x[:-1]) | (splits >= x[1:])] = 0
+        fault[(splits <= x[:-1]) | (splits >= x[1:]) | (np.spacing(np.abs(splits)) > step)] = 0
         worst = np.argsort(-fault)[: min(size - len(x), max(16, len(x) // 3)) * (len(x) < size)]
         new = np.sort(splits[worst[(fault[worst] >= fault.max() / 16) & (fault[worst] > 0)]])
     return x

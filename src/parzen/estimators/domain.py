@@ -20,6 +20,7 @@ from parzen.inputs.units import NUMBER, Unit
 BOUNDARIES = ("linear", "reflect", "log")
 GAMMA, VON_MISES = "gamma", "vonmises"
 NATIVE_KERNELS = (GAMMA, VON_MISES)
+_FIRST_MONDAY = 4 * 86400  # seconds into 1970; weeks start there
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +209,8 @@ def _cut(ends: Floats, period: float, unit: Unit) -> tuple[float, float]:
         return low, low + period
     if math.isfinite(high):
         return high - period, high
-    start = 0.0 - (unit.origin if unit.kind == "duration" else unit.origin % Fraction(period))
+    since = unit.origin - _FIRST_MONDAY * (unit.kind == "date" and period == 7 * 86400)
+    start = 0.0 - (since if unit.kind == "duration" else since % Fraction(period))
     return start, start + period
 
 

@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from parzen.arrays import Floats, frozen, totals
 from parzen.bandwidth import select_bandwidth
+from parzen.bandwidth.ties import seems_untied
 from parzen.inputs.sample import Sample
 from parzen.inputs.sketches import Draw
 from parzen.inputs.sources import Census, Source, weight_of
@@ -25,17 +27,17 @@ def on_stand_in(source: Source, task: Callable[[Sample, Census], T]) -> T:
     whose effective size is then less than the census's.
     """
 
-    def first(draw: Draw, census: Census) -> tuple[T] | tuple[float, float]:
+    def first(draw: Draw, census: Census) -> tuple[T] | tuple[float, float, bool]:
         sample = draw.sample
         if draw.whole or sample.dim > 1 or sample.low[0] == sample.high[0]:
             return (task(sample if draw.whole else draw.spanning(census), census),)
         width = float(select_bandwidth(sample).value) * (sample.n / census.n) ** 0.2
-        return float(np.median(sample.points)), width / _CELLS_A_BANDWIDTH
+        return float(np.median(sample.points)), width / _CELLS_A_BANDWIDTH, seems_untied(sample)
 
     found = source.reduce(Draw.of, operator.add, first)
     if len(found) == 1:
         return found[0]  # type: ignore[no-any-return]
-    (origin, cell), threads, space = found, source.threads, source.space
+    (origin, cell, untied), threads, space = found, source.threads, source.space
 
     def gathered(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """One row for each cell. A cell whose rows are equal keeps their value."""
@@ -52,7 +54,7 @@ def on_stand_in(source: Source, task: Callable[[Sample, Census], T]) -> T:
         x, weights = merged
         counts = frozen(np.round(weights * (census.n_effective / census.total), 6).clip(1e-6))
         x[[0, -1]] = census.low[0], census.high[0]
-        return task(Sample.of(x[:, None], counts, counts, space), census)
+        return task(replace(Sample.of(x[:, None], counts, counts, space), gathered=untied), census)
 
     return source.reduce(  # type: ignore[no-any-return]
         cells, lambda a, b: gathered(*map(np.concatenate, zip(a, b, strict=True))), second

@@ -4,6 +4,7 @@ import glob
 import shutil
 import sys
 import tempfile
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -148,12 +149,16 @@ class Table:
         """Columns of numbers or dates (None is passed over), and one of group names."""
         parts = [self._fetch(source, values, labels) for source in self.sources]
         rows = parts[0] if len(parts) == 1 else _concatenate(parts)
-        spellings = defaultdict(list)
-        for name in rows.labels.names if rows.labels else ():
-            spellings[name.casefold().rstrip(".")].append(name)
-        for alike in [names for names in spellings.values() if len(names) > 1][:3]:
-            self._tell(f"{alike} in {labels!r} are spelled differently, so are kept apart.")
+        self.note_lookalikes(rows.labels.names if rows.labels else (), labels)
         return rows
+
+    def note_lookalikes(self, names: Iterable[str], column: str | None) -> None:
+        """Labels such as mW and MW may or may not be one group, so the user is told."""
+        spellings = defaultdict(list)
+        for name in names:
+            spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
+        for alike in [names for names in spellings.values() if len(names) > 1][:3]:
+            self._tell(f"{alike} in {column!r} are spelled differently, so are kept apart.")
 
     def chunks(
         self, values: Sequence[str | None], labels: str | None = None, share: slice = slice(None)

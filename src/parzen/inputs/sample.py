@@ -30,6 +30,7 @@ class Sample:
     counts: Floats | None = None  # repetitions alone
     kept: Bools | None = None  # which of the user's rows these are, if not all
     dropped: int = 0  # how many of the user's rows had a missing value
+    gathered: bool = False  # whether each row is the centre of close but untied ones
 
     @classmethod
     def of(

@@ -91,7 +91,7 @@ def _frame(
     views = [view(layers, axis) for axis in range(layers[0].dim)]
     for k, (ends, scale) in enumerate(zip(views, scales, strict=True)):
         if scale.kind == "M":
-            date_axis((ax.xaxis, ax.yaxis)[k])
+            date_axis((ax.xaxis, ax.yaxis)[k], layers[0].cycle_format)
         both = [*ends, *held[k]] if held else ends
         (ax.set_xlim, ax.set_ylim)[k](min(both), max(both))
     beyond = max(mass_beyond(layer, views) for layer in layers)

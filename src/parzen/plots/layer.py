@@ -35,6 +35,13 @@ class Layer:
     def binned(self) -> bool:
         return len(self.axes[0]) > len(self.values)
 
+    @property
+    def cycle_format(self) -> str | None:
+        """How to label dates that stand for a time of day, of the week or of the year."""
+        formats = ((1, "%H:%M"), (7, "%a"), (364, None), (366, "%b"))
+        days = (self.period or np.inf) / 86400
+        return next((text for most, text in formats if days <= most), None)
+
     def outline(self) -> tuple[Array, Floats]:
         """The corners of a 1-D curve; for bins, of the steps."""
         if not self.binned:

@@ -54,8 +54,10 @@ def page(
         ends = _values(np.array(view(shown, axis)), scale)
         layout[name] = {"title": {"text": _text(shown[0].labels[axis])}, "range": ends}
         layout[name] |= {"zeroline": False}
+        if scale.kind == "M" and (cycle := shown[0].cycle_format):
+            layout[name] |= {"tickformat": cycle, "hoverformat": cycle.replace("%a", "%a %H:%M")}
     for name in ("xaxis", "yaxis"):
-        layout[name]["gridcolor"] = RULE
+        layout[name] |= {"gridcolor": RULE, "exponentformat": "e"}
 
     def traces(layers: Sequence[Layer], under: bool = False) -> list[dict[str, Any]]:
         pairs = enumerate(zip(layers, inks, strict=False))

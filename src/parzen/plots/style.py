@@ -71,12 +71,14 @@ def legend(
     box.get_title().set(parse_math=False, color=MUTED)
 
 
-def date_axis(axis: Axis) -> None:
+def date_axis(axis: Axis, format: str | None = None) -> None:
     """Label an axis of days since 1970 with dates."""
     kit: Any = dates  # which has no annotations
     axis.axis_date()
     axis.set_major_locator(locator := kit.AutoDateLocator())
-    axis.set_major_formatter(kit.ConciseDateFormatter(locator))
+    axis.set_major_formatter(
+        kit.DateFormatter(format) if format else kit.ConciseDateFormatter(locator)
+    )
 
 
 def _shortened(text: str, length: int = 70) -> str:

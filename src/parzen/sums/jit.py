@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,7 +32,7 @@ def compiled(function: F) -> F:
     function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
     dispatcher = _njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable cache folder
-        dispatcher._cache = _QuickCache(function)
+        dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return cast(F, dispatcher)
 
 
@@ -45,7 +45,7 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def inlined(function: F) -> F:

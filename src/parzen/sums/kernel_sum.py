@@ -223,7 +223,7 @@ class KernelSum:
     def _tails_for(self, x: Floats, upper: bool) -> CompactSweep | ExponentialSweep | GaussianTails:
         """Past the last of many equal rows, only the last few count, so the rest stay unsorted."""
         sample = self.sample
-        beyond = x.min() >= sample.high[0] if upper else x.max() <= sample.low[0]
+        beyond = (x >= sample.high[0] if upper else x <= sample.low[0]).all()
         plain = self.kernel.code == profiles.GAUSSIAN and sample.weights is None
         return self._outermost[upper] if beyond and plain and sample.rows > 1e5 else self._sweep
 
