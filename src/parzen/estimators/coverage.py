@@ -94,7 +94,9 @@ def _follow_mass(margin: Margin, low: float, high: float, step: float, size: int
             fault = np.abs(area - mass) + mass * np.minimum(width / step, 2) ** 2 / 8
         # Where a peak borders a gap, halving would take a node for each power of two.
         edge = (area > 4 * mass) & (width > 16 * step)
-        offset = np.where(edge, np.sqrt(width) * math.sqrt(step), width / 2)
+        offset = np.where(
+            edge, np.minimum(np.sqrt(width) * math.sqrt(step), 1e12 * step), width / 2
+        )
         splits = np.where(density[1:] > density[:-1], x[1:] - offset, x[:-1] + offset)
         fault[(splits <= x[:-1]) | (splits >= x[1:]) | (np.spacing(np.abs(splits)) > step)] = 0
         worst = np.argsort(-fault)[: min(size - len(x), max(16, len(x) // 3)) * (len(x) < size)]

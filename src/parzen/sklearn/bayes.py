@@ -20,7 +20,6 @@ from parzen.sklearn.smoothing import (
     feature_space,
     read_queries,
     read_weights,
-    take,
 )
 
 POOLED = "pooled"
@@ -81,8 +80,8 @@ class DensityClassifier(Smoothing, ClassifierMixin, BaseEstimator):  # type: ign
         members = [np.flatnonzero(codes == code) for code in range(len(classes))]
         densities: list[list[Any]] = [[] for _ in classes]
         for part in parts:
-            whole = take(sample, axes=features[part])
-            groups = [take(whole, rows) for rows in members]
+            whole = sample.columns(features[part].tolist())
+            groups = [whole.take(rows) for rows in members]
             if self._selects:
                 widths = self._class_widths(whole, groups)
             else:
@@ -146,14 +145,14 @@ class DensityClassifier(Smoothing, ClassifierMixin, BaseEstimator):  # type: ign
             if group.n > 2 and axes.size:
                 # So few rows lie near a plane by chance, so their correlations mean nothing.
                 diagonal = self.product or group.n <= 2 * group.dim
-                width = self._width(take(group, axes=axes), diagonal)
+                width = self._width(group.columns(axes.tolist()), diagonal)
                 deviations[code, axes] = axis_deviations(width.factor)
                 if len(axes) == whole.dim:
                     own[code] = width
         for axis in np.flatnonzero(np.isnan(deviations).any(axis=0)):
             lacking = np.isnan(column := deviations[:, axis])
             if lacking.all():
-                column[:] = self._width(take(whole, axes=np.array([axis]))).value
+                column[:] = self._width(whole.columns([int(axis)])).value
             else:
                 column[lacking] = np.median(column[~lacking])
         return [own.get(k) or Selection(np.diag(row), POOLED) for k, row in enumerate(deviations)]

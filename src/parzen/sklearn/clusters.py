@@ -20,7 +20,6 @@ from parzen.sklearn.smoothing import (
     feature_space,
     read_queries,
     read_weights,
-    take,
 )
 
 _BUMP_SHARE = 0.02  # of the largest cluster
@@ -80,7 +79,7 @@ class ModeClustering(Smoothing, ClusterMixin, BaseEstimator):  # type: ignore[mi
             self.labels_ = np.zeros(len(X), np.int64)
             return self
 
-        sample = take(everything, axes=self.features_)
+        sample = everything.columns(self.features_.tolist())
         width = self._gradient_width(sample)
         self.density_ = self._estimate(sample, width)
         self._origin, self._whitening = sample.points[0], np.linalg.inv(width.factor).T

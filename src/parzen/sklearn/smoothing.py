@@ -44,15 +44,6 @@ def as_sample(X: Floats, weights: Floats | None, space: Space) -> Sample:
     return Sample.of(points, weights, None if (weights % 1).any() else weights, space)
 
 
-def take(sample: Sample, rows: Ints | slice = slice(None), axes: Ints | None = None) -> Sample:
-    """Some rows and axes of a sample."""
-    points, space = sample.points[rows], sample.space
-    if axes is not None:
-        points, space = points[:, axes], space.select(axes.tolist())
-    weights, counts = (None if a is None else a[rows] for a in (sample.weights, sample.counts))
-    return Sample.of(points, weights, counts, space)
-
-
 class Smoothing:
     """A mixin for estimators that have these parameters of `parzen.kde`."""
 
