@@ -55,8 +55,8 @@ def dask() -> None:
         with LocalCluster(n_workers=workers, **local) as cluster, Client(cluster) as client:
 
             def moved() -> int:
-                each = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
-                return sum(each.values())
+                logs = client.run(lambda dask_worker: list(dask_worker.transfer_outgoing_log))
+                return sum(entry["compressed"] for log in logs.values() for entry in log)
 
             for rows, dim, bandwidth in [(10**7, 1, None), (10**7, 2, 0.05)]:  # to warm up
                 parzen.kde(

@@ -106,7 +106,13 @@ def _blocks(sample: Sample) -> list[slice]:
 
 def _centred_products(sample: Sample, crossed: bool) -> tuple[Floats, Floats]:
     """The covariances, or the variances alone, in a unit for each axis that comes second."""
-    centre = mean(sample)[:, None]
+    # Any centre amid the rows will do, since the rest of the mean is taken off below.
+    some = (
+        sample
+        if sample.weights is not None
+        else sample.take(slice(0, None, sample.rows // 999 + 1))
+    )
+    centre = mean(some)[:, None]
     unit = np.where(sample.high > sample.low, sample.high - sample.low, 1.0)
     first = second = np.zeros(1)
     for part in _blocks(sample):
@@ -118,7 +124,6 @@ def _centred_products(sample: Sample, crossed: bool) -> tuple[Floats, Floats]:
         second = second + (weighted @ offsets.T if crossed else np.vecdot(weighted, offsets))
     if sample.shares is None:
         first, second = first / len(sample.points), second / len(sample.points)
-    # What is left of the mean is its own round-off, which matters far from the origin.
     second = second - (np.outer(first, first) if crossed else first * first)
     n = sample.n_effective
     return second * (n / (n - 1) if n > 1 else 1.0), unit

@@ -108,6 +108,18 @@ class Tiles:
             self.settle()
 
     def _absorb(self, points: Floats, weights: Floats | None) -> None:
+        glance = np.sort(self._codes(points[:: len(points) // 64 + 1]))
+        if (
+            len(points) > 8 * self._worthwhile
+            and glance[len(glance) // 8] == glance[-len(glance) // 8]
+        ):
+            # Most rows share a tile, and need no sorting.
+            if not (left := self._spread(points, weights)).size:
+                return
+            points, weights = points[left], None if weights is None else weights[left]
+        self._absorb_sorted(points, weights)
+
+    def _absorb_sorted(self, points: Floats, weights: Floats | None) -> None:
         # Rows are sorted by a 16-bit code of their tile, which NumPy does in linear time.
         codes = self._codes(points)
         order = np.argsort(codes, kind="stable")
@@ -129,7 +141,7 @@ class Tiles:
             self._loose.append(np.column_stack([points[rows], kept]))
 
     def _spread(self, points: Floats, weights: Floats | None) -> Ints:
-        """Take rows that share a code, nearly always of one tile; return those that stay loose."""
+        """Take rows that are mostly of one tile; return those that stay loose."""
         rows, dim = np.arange(len(points)), len(self.cell)
         while True:
             with np.errstate(over="ignore"):
