@@ -22,6 +22,7 @@ from parzen.sums.pair_moments import Moments, Sources, pair_cost
 MOST_SHAPED = 6  # dimensions; above, the data's own shape is only scaled
 _MOST_CONDENSED = 3  # dimensions; above, nearly every row has a cell to itself
 _FEW_ROWS = 512
+_MOST_READ = 1 << 20
 _MOST_ROWS = 4096  # where they cannot be condensed
 _CELL = 0.6  # pilot bandwidths
 _BUDGET = 4e7  # nanoseconds for one sum over pairs
@@ -89,7 +90,7 @@ class _Pairs:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, sample = problem, problem.sample
-        self.sample = sample if sample.dim <= _MOST_CONDENSED else thinned(sample, _MOST_ROWS)
+        self.sample = thinned(sample, _MOST_READ if sample.dim <= _MOST_CONDENSED else _MOST_ROWS)
         self._origin = quantiles(thinned(sample, 4 * _MOST_ROWS), [0.5])[0]
 
     def moments(self, pilot: Floats, terms: Ints) -> Moments:

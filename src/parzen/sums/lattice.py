@@ -10,7 +10,7 @@ from parzen.arrays import Bools, Floats, Ints, frozen
 from parzen.inputs.sample import Sample, extremes
 from parzen.sums.blocks import Window
 from parzen.sums.boxes import Box, cell_cost, choose_box
-from parzen.sums.order import WORTH_ORDERING, in_local_order, local_order
+from parzen.sums.order import in_local_order
 from parzen.sums.patch import Patch, point_cost
 from parzen.sums.pointwise import Pointwise
 from parzen.sums.splines import Design
@@ -20,7 +20,6 @@ from parzen.threads import map_slices
 SMALLEST_TOL = 1e-11  # below this, rounding in a point's position on the lattice would show
 _CELLS = 12_000_000  # in all patches, beyond as many as the data have values
 _MOST_PATCHES = 256
-_CACHED_CELLS = 1_500_000
 
 
 class Lattice:
@@ -56,13 +55,8 @@ class Lattice:
         return float(3e4 + (rows + queries) * per_point + self._first.cells * per_cell)
 
     def sums(self, queries: Floats) -> Floats:
-        return in_local_order(self._sums, queries) if self._outgrows_cache else self._sums(queries)
-
-    @property
-    def _outgrows_cache(self) -> bool:
-        return (
-            self._sample.dim > 1 and self._first is not None and self._first.cells > _CACHED_CELLS
-        )
+        large = any(patch.outgrows_cache for patch in self._parts[0])
+        return in_local_order(self._sums, queries) if large else self._sums(queries)
 
     def _sums(self, queries: Floats) -> Floats:
         sums, shallow = self._gather(queries, Patch.add)
@@ -129,10 +123,6 @@ class Lattice:
     @cached_property
     def _parts(self) -> tuple[list[Patch], Pointwise | None]:
         points, weights = self._sample.points, self._sample.shares
-        if self._outgrows_cache and len(points) > WORTH_ORDERING:
-            order = local_order(points)
-            points = frozen(points.take(order, axis=0))
-            weights = None if weights is None else frozen(weights[order])
         patches: list[Patch] = []
         box, cells = self._first, float(self._cells)
         while box is not None and len(patches) < _MOST_PATCHES:

@@ -8,14 +8,17 @@ from parzen.arrays import Floats, Ints, frozen
 
 WORTH_ORDERING = 50_000  # queries, and rows of the index
 _AXES = 3
+_AT_ONCE = 1 << 21
 
 
 def in_local_order(function: Callable[[Floats], Floats], queries: Floats) -> Floats:
     """`function` of (m, dim) queries, which it gets in that order if they are many."""
     if len(queries) < WORTH_ORDERING:
         return function(queries)
-    order, values = local_order(queries), np.empty(len(queries))
-    values[order] = function(frozen(queries.take(order, axis=0)))
+    values = np.empty(len(queries))
+    for start in range(0, len(queries), _AT_ONCE):
+        order = start + local_order(queries[start : start + _AT_ONCE])
+        values[order] = function(frozen(queries.take(order, axis=0)))
     return values
 
 

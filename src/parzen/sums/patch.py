@@ -9,11 +9,13 @@ from parzen.arrays import UNWEIGHTED, Bools, Floats, Ints, frozen
 from parzen.sums import line_stencils, stencils
 from parzen.sums.boxes import Box
 from parzen.sums.lanes import LANES, aligned_zeros
+from parzen.sums.order import local_order
 from parzen.sums.splines import Design, spline_table
 from parzen.threads import fold_slices, map_slices, worker_count
 
 _SPARE_CELLS = 1 << 23  # for the threads' private copies
 _POINTS_A_CALL = 1 << 18
+_CACHED_CELLS = 1_500_000
 _MOST_SLOTS = 1 << 19
 
 
@@ -35,6 +37,7 @@ class Patch:
         offsets = [margin + 0.5 - low for low in box.low]
         self._frame = stencils.frame_of(box.origin, matrix, offsets, sizes, shape)
         self._shape = shape
+        self.outgrows_cache = self._dim > 1 and math.prod(shape) > _CACHED_CELLS
 
     def fill(self, points: Floats, weights: Floats | None, threads: int | None) -> Ints:
         """Take the points that are in the box, and return the rows of the others."""
@@ -103,10 +106,15 @@ class Patch:
             outside = np.empty(min(_POINTS_A_CALL, len(points)), np.int64)
             for start in range(part.start, part.stop, _POINTS_A_CALL):
                 rows = slice(start, min(start + _POINTS_A_CALL, part.stop))
-                scale = UNWEIGHTED if weights is None else weights[rows]
-                flat = points[rows].reshape(-1)
+                some, scale = points[rows], UNWEIGHTED if weights is None else weights[rows]
+                order = local_order(some) if self.outgrows_cache else None
+                if order is not None:
+                    some = frozen(some.take(order, axis=0))
+                    scale = frozen(scale[order]) if scale.size else scale
+                flat = some.reshape(-1)
                 if missed := spread(self._frame, table, margin, flat, scale, target[0], outside):
-                    target[1].append(outside[:missed] + start)
+                    found = outside[:missed]
+                    target[1].append(start + (found if order is None else np.sort(order[found])))
 
         # A further thread pays for a lattice of its own, in time and in memory.
         spare = min(_SPARE_CELLS, len(points) * cost / 4) // cells

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from parzen.arrays import Floats, frozen
+from parzen.inputs.sample import extremes
 from parzen.kernels import profiles
 from parzen.sums import direct, tree
 from parzen.sums.blocks import (
@@ -27,6 +28,7 @@ from parzen.threads import map_slices
 # Counting actual calls instead would make an answer's last bits depend on the calls before it.
 AMORTISED_QUERIES = 256
 _PROBES = 16
+_SHARED_PASS = 1e6  # costlier queries still go several at a time, to share one pass through memory
 
 
 class Pointwise:
@@ -49,7 +51,11 @@ class Pointwise:
         # rounding must fit the tolerance, and would move points across the uniform kernel's jump.
         if not window.diagonal and window.code != profiles.UNIFORM:
             with np.errstate(over="ignore"):
-                extent = np.abs(window.whitening).sum(axis=0).max() * np.ptp(points - points[0])
+                extent = (
+                    2
+                    * np.abs(window.whitening).sum(axis=0).max()
+                    * np.max(np.subtract(*extremes(points)[::-1]))
+                )
             if extent * 2.0**-52 < tol / 50:
                 self._whitened_about = points[0]
                 identity = frozen(np.eye(points.shape[1]))
@@ -77,7 +83,7 @@ class Pointwise:
     @cached_property
     def ordered(self) -> Blocks:
         """The blocks in the tree's order, which in 1-D is sorted."""
-        rows, weights = padded(self._whiten(self._points), self._weights)
+        rows, weights = self._padded()
         count, dim = self._points.shape
         if dim > 1:
             scale = np.abs(self._window.whitening).sum(axis=0)
@@ -89,11 +95,17 @@ class Pointwise:
 
     @cached_property
     def _unordered(self) -> Blocks:
-        return to_blocks(*padded(self._whiten(self._points), self._weights), len(self._points))
+        return to_blocks(*self._padded(), len(self._points))
 
     @cached_property
     def _tree(self) -> tree.Tree:
         return tree.build_tree(self.ordered)
+
+    def _padded(self) -> tuple[Floats, Floats]:
+        rows, weights = padded(self._points, self._weights)
+        for start in range(0, len(rows) if self._whitened_about is not None else 0, 1 << 14):
+            rows[start : start + (1 << 14)] = self._whiten(rows[start : start + (1 << 14)])
+        return rows, weights
 
     def _whiten(self, points: Floats) -> Floats:
         if self._whitened_about is None:
@@ -118,7 +130,10 @@ class Pointwise:
             results[rows] = _finish(state, logs=not floor)
 
         # Probes can miss the costly queries, and Ctrl-C must not wait on those.
-        map_slices(run, len(queries), max(cost, self.direct_cost(1) / 50), self._threads)
+        cost = max(cost, self.direct_cost(1) / 50)
+        if index is None and cost > _SHARED_PASS:
+            cost = max(cost / 16, _SHARED_PASS)
+        map_slices(run, len(queries), cost, self._threads)
         return results
 
     def _plan(
