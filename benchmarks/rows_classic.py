@@ -1,6 +1,8 @@
 """Histograms and k-nearest-neighbour densities beside their peers."""
 
 import math
+import tempfile
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -84,4 +86,14 @@ def against_fastest(work, ours, peers, names, exact, target):
     return Result(work, ours[0], names[best], peers[best][0], target, *errors)
 
 
-ROWS = {10: histogram, 11: knn_on_a_line, 12: knn_in_space}
+def ensemble_on_disk() -> Iterator[str]:
+    times = []
+    for rows in (10**5, 10**9):
+        with tempfile.TemporaryFile() as file:
+            data = np.memmap(file, np.float32, "w+", shape=rows)  # sparse, so quick to make
+            [(seconds, _)] = race(lambda: parzen.ensemble(data, bandwidth=1, rng=0).grid())  # noqa: B023
+            times.append(f"{seconds * 1e3:.1f} ms on {rows:.0e} rows")
+    yield "An ensemble of a cached memory-mapped array takes " + " and ".join(times) + "."
+
+
+ROWS = {10: histogram, 11: knn_on_a_line, 12: knn_in_space, "ensemble": ensemble_on_disk}

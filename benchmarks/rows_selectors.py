@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from KDEpy import FFTKDE
+from scipy import stats
 from statsmodels.nonparametric.kernel_density import KDEMultivariate
 
 import parzen
@@ -61,4 +62,18 @@ def likelihood() -> Iterator[Result]:
     )
 
 
-ROWS = {3: automatic, 9: likelihood}
+def adaptive() -> Iterator[str]:
+    nodes = np.linspace(-30, 30, 12001)
+    for name, law in (("Cauchy", stats.cauchy()), ("log-normal", stats.lognorm(1))):
+        ratios = []
+        for seed in range(30):
+            data = law.rvs(2000, random_state=seed)
+            fits = parzen.kde(data, adaptive=True), parzen.kde(data)
+            ratios.append(np.divide(*(np.sum((f.pdf(nodes) - law.pdf(nodes)) ** 2) for f in fits)))
+        yield (
+            f"On 30 {name} samples of 2,000, `adaptive` has {stats.gmean(ratios):.2f} times the "
+            f"fixed bandwidth's squared error, and less in {np.less(ratios, 1).sum()} of them."
+        )
+
+
+ROWS = {3: automatic, 9: likelihood, "adaptive": adaptive}

@@ -48,7 +48,7 @@ def dask() -> None:
     import dask.array as da
     from distributed import Client, LocalCluster
 
-    print("| rows | workers | dim | bandwidth | time | between workers | to the client |")
+    print("| rows | workers | dim | bandwidth | time | sent by workers | the estimate |")
     print("|---" * 7 + "|")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     for workers in (1, 2):

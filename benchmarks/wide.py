@@ -183,7 +183,7 @@ def main(words: list[str]) -> None:
                     cells.append("not run")
                     continue
                 seconds, megabytes = job(n)
-                cells.append(duration(seconds) + f", {megabytes:,.0f} MB" * (n >= 10**6))
+                cells.append(duration(seconds) + f", {abs(megabytes):,.0f} MB" * (n >= 10**6))
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

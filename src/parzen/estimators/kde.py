@@ -73,7 +73,7 @@ def kde(
         boundary: "linear" keeps the density's slope at a bound, "reflect" makes it flat, and
             "log" estimates on the log of the distance to it, where the bandwidth then applies.
         period: Makes an axis a circle of this length; above 1-D, None for the other axes.
-        adaptive: Widen each row's kernel where rows are sparse, and narrow it where dense.
+        adaptive: Widen each row's kernel where rows are sparse.
         debias: Move and reweight the kernels to undo the flattening of peaks and valleys.
         missing: "raise", or "drop" to leave out the rows with a missing value.
         tol: The error allowed, as a fraction of the peak; logs and tails get 100 times this as
