@@ -51,11 +51,8 @@ class Pointwise:
         # rounding must fit the tolerance, and would move points across the uniform kernel's jump.
         if not window.diagonal and window.code != profiles.UNIFORM:
             with np.errstate(over="ignore"):
-                extent = (
-                    2
-                    * np.abs(window.whitening).sum(axis=0).max()
-                    * np.max(np.subtract(*extremes(points)[::-1]))
-                )
+                low, high = extremes(points)
+                extent = np.abs(window.whitening).sum(axis=0).max() * np.max(high - low)
             if extent * 2.0**-52 < tol / 50:
                 self._whitened_about = points[0]
                 identity = frozen(np.eye(points.shape[1]))
