@@ -14,10 +14,6 @@ import sklearn.neighbors
 from parzen.scipy import gaussian_kde
 from parzen.sklearn import KernelDensity
 
-# Every test of either file applies. These are left out by SciPy's own default run too, for taking
-# minutes; SCIPY_XSLOW=1 runs them.
-SLOW_MARK = "xslow"
-
 
 def load(package, file, swapped):
     """A fresh copy of a peer's test module, which sees our class from its first line on."""
@@ -32,12 +28,10 @@ def load(package, file, swapped):
 
 
 class Marks:
-    """pytest.mark, with SciPy's mark for very slow tests meaning what it does there."""
+    """pytest.mark, without SciPy's mark for very slow tests, which are quick on our class."""
 
     def __getattr__(self, name, marks=pytest.mark):
-        if name == SLOW_MARK:
-            return marks.skipif("not os.environ.get('SCIPY_XSLOW')", reason="set SCIPY_XSLOW=1")
-        return getattr(marks, name)
+        return marks.skipif(False, reason="") if name == "xslow" else getattr(marks, name)
 
 
 SCIPY = load(scipy.stats, "test_kdeoth.py", gaussian_kde)
