@@ -16,7 +16,7 @@ from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.rows import thinned
 from parzen.bandwidth.search import vertex
 from parzen.bandwidth.selection import axis_deviations
-from parzen.bandwidth.ties import Distinct, distinct_values, rounding_steps, seems_untied
+from parzen.bandwidth.ties import Distinct, distinct_if_tied, distinct_values, rounding_steps
 
 _LEAST_STEPS = 2 / 3  # leaves a ripple of 3e-4 on rounded data, where half a step leaves 1e-2
 _DOUBTED, _TRUSTED = 1.0, 3.0  # cross-validation's gain, in its standard deviations
@@ -27,8 +27,7 @@ _FINE = 2.5  # an axis is clustered if its density is this many times that of a 
 def auto(problem: Problem) -> Floats:
     if problem.sample.dim > 1:
         return _auto_matrix(problem)
-    sample = problem.sample
-    line, h = _choose(problem, None if seems_untied(sample) else distinct_values(sample))
+    line, h = _choose(problem, distinct_if_tied(problem.sample))
     width = h * line.unit * problem.kernel_ratio
     return np.array([[problem.floored(width, line.step * line.unit, _LEAST_STEPS)]])
 

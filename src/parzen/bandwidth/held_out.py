@@ -14,7 +14,7 @@ from parzen.bandwidth.rows import equal_or, images, thinned
 from parzen.bandwidth.search import ladder, lowest_dip, refine_minimum
 from parzen.bandwidth.selection import Curve, axis_deviations
 from parzen.bandwidth.statistics import sorted_quantiles
-from parzen.bandwidth.ties import distinct_values, rounding_steps, seems_untied
+from parzen.bandwidth.ties import distinct_if_tied, rounding_steps
 from parzen.inputs.sample import Sample
 from parzen.kernels import Kernel, get_kernel
 from parzen.sums.kernel_sum import KernelSum
@@ -132,9 +132,8 @@ class _Rows:
 
 def _without_point_masses(problem: Problem) -> Problem:
     sample = problem.sample
-    if sample.dim > 1 or seems_untied(sample):
+    if sample.dim > 1 or (distinct := distinct_if_tied(sample)) is None:
         return problem
-    distinct = distinct_values(sample)
     heaped = distinct.heaped(sample.n_effective)
     if not heaped.any() or np.count_nonzero(~heaped) < 10:
         return problem

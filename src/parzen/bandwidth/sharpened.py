@@ -11,7 +11,7 @@ import numpy as np
 from parzen.bandwidth.line import ROOT_2PI, Line
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.search import ladder, vertex
-from parzen.bandwidth.ties import distinct_values, seems_untied
+from parzen.bandwidth.ties import distinct_if_tied
 
 _WIDEST = 5.0
 _PULL = 0.5  # of the guess, against cross-validation's noise
@@ -20,7 +20,7 @@ _PULL = 0.5  # of the guess, against cross-validation's noise
 def validated_widening(problem: Problem, bandwidth: float, guess: float) -> float:
     """By how much to multiply the plain estimate's `bandwidth`."""
     sample = problem.sample
-    line = Line.without_heaps(problem, None if seems_untied(sample) else distinct_values(sample))
+    line = Line.without_heaps(problem, distinct_if_tied(sample))
     h, ratios = bandwidth / (line.unit * problem.kernel_ratio), ladder(1.0, _WIDEST, 6)
     scores = np.array([_score(line, ratio * h) for ratio in ratios.tolist()]) * (line.n * h)
     scores += _PULL * np.log(ratios / guess) ** 2

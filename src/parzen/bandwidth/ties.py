@@ -77,6 +77,10 @@ def seems_untied(sample: Sample, axis: int = 0) -> bool:
     )
 
 
+def distinct_if_tied(sample: Sample) -> Distinct | None:
+    return None if seems_untied(sample) else distinct_values(sample)
+
+
 def distinct_values(sample: Sample, axis: int = 0) -> Distinct:
     values, order = sort_with(sample.points[:, axis], sample.shares is not None)
     shares = None if sample.shares is None else sample.shares[order]

@@ -10,7 +10,7 @@ from parzen.bandwidth import plugin, rules
 from parzen.bandwidth.line import ROOT_2PI, ROUGHNESS, Line
 from parzen.bandwidth.problem import Problem
 from parzen.bandwidth.search import lowest_dip, refine_minimum
-from parzen.bandwidth.ties import distinct_values, seems_untied
+from parzen.bandwidth.ties import distinct_if_tied, distinct_values
 
 
 def _biased_errors(line: Line, h: Floats) -> Floats:
@@ -37,7 +37,7 @@ def select(problem: Problem, name: str) -> Floats:
 
 def _select(problem: Problem, name: str) -> float:
     sample = problem.sample
-    distinct = None if seems_untied(sample) else distinct_values(sample)
+    distinct = distinct_if_tied(sample)
     line = Line(problem, distinct, sample.n_effective)
     found = _solve(line, name)
     # On well-filled steps, no solution means that the criterion has run down to the floor.

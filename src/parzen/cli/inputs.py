@@ -90,14 +90,14 @@ class Files:
 
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is {self.decimal!r}; give a point or a comma.")
+        reading = Reading(self.header, self.sheet, self.date_format, self.decimal)
         if other:
+            patterns = [other]
             # How a file is laid out is said of the main input, if there is another.
-            alone = self.files == [other]
-            own = Reading(self.header, self.sheet, self.date_format, self.decimal)
-            patterns, reading = [other], own if alone else Reading(date_format=self.date_format)
+            if self.files != patterns:
+                reading = Reading(date_format=self.date_format)
         elif self.files or not sys.stdin.isatty():
             patterns = self.files or [STDIN]
-            reading = Reading(self.header, self.sheet, self.date_format, self.decimal)
         else:
             raise InputError("There is no input; name a file, or pipe a table in. See --help.")
         with open_table(*patterns, reading=reading, tell=note) as table:
@@ -160,9 +160,13 @@ def load(
     return data
 
 
+def no_complete_row(table: "Table") -> InputError:
+    return InputError(f"Every row of {table.title} lacks a value; choose other columns.")
+
+
 def note_missing(table: "Table", missing: int, kept: int) -> None:
     if not kept:
-        raise InputError(f"Every row of {table.title} lacks a value; choose other columns.")
+        raise no_complete_row(table)
     if missing:
         note(f"Skipped {missing:,} of {missing + kept:,} rows for a missing value.")
 

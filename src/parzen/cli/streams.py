@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from parzen.cli.inputs import Columns, Data
+from parzen.cli.inputs import Columns, Data, no_complete_row
 from parzen.cli.options import option
 from parzen.cli.terminal import progress
 from parzen.errors import InputError, whole
@@ -110,7 +110,7 @@ def _space(source: Columns, table: "Table") -> Space:
     for (columns, *_), _ in _raw_chunks(source, table):
         if space := space_of(columns):
             return space
-    raise InputError(f"Every row of {table.title} lacks a value; choose other columns.")
+    raise no_complete_row(table)
 
 
 def _on_workers(source: Columns, table: "Table") -> Source:
@@ -152,7 +152,7 @@ def _spilled(source: Columns, table: "Table", by: str | None) -> Streams:
     while written:
         written.pop().result()
     if space is None:
-        raise InputError(f"Every row of {table.title} lacks a value; choose other columns.")
+        raise no_complete_row(table)
     table.note_lookalikes(files, by)
     read = partial(_replay, source, space.labels)
     groups: dict[str, Source] = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from parzen.arrays import Array, Floats, Ints, frozen
-from parzen.errors import InputError, choice, whole
+from parzen.errors import InputError, whole
 from parzen.estimators import shifted, steps
 from parzen.estimators.bands import resampled_weights
 from parzen.estimators.base import Density
@@ -14,7 +14,7 @@ from parzen.estimators.binning import choose_bins
 from parzen.estimators.edges import read_requests
 from parzen.estimators.grid import check_node_count, default_size
 from parzen.estimators.tally import Tally
-from parzen.inputs.sample import Sample, read_rows, read_sample
+from parzen.inputs.sample import Sample, drops_missing, read_rows, read_sample
 from parzen.inputs.sources import as_source
 from parzen.inputs.space import Space
 from parzen.plots.layer import Layer
@@ -46,7 +46,7 @@ def histogram(
     by 1 / shifts of a bin.
     """
     shifts, threads = whole("shifts", shifts), thread_count(threads)
-    choice("missing", missing, ("raise", "drop"))
+    drops_missing(missing)  # refuses any other word, also where no rows are read
     if source := as_source(data, weights, counts, missing):
         from parzen.estimators.streamed import streamed_histogram
 

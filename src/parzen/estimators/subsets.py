@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from parzen.arrays import Bools, Floats, Ints, frozen
-from parzen.errors import InputError, choice
-from parzen.inputs.sample import Sample, read_sample
+from parzen.errors import InputError
+from parzen.inputs.sample import Sample, drops_missing, read_sample
 from parzen.inputs.sources import Source, as_source
 
 MAX_DRAWN = 1 << 25  # over all subsets
@@ -52,7 +52,7 @@ def draw_subsets(
     rng: np.random.Generator,
 ) -> Subsets:
     """Draw each subset without replacement, or all of them together if `disjoint`."""
-    drop, length = choice("missing", missing, ("raise", "drop")) == "drop", _length(data)
+    drop, length = drops_missing(missing), _length(data)
     options = {"weights": weights, "counts": counts, "missing": missing}
     if source := as_source(data, weights, counts, missing):
         return _from_source(source, subsets, size, disjoint, rng)

@@ -14,8 +14,8 @@ from parzen.estimators.edges import read_requests
 from parzen.estimators.kde import kde
 from parzen.estimators.stores import UNLIKE, FixedBins, OpenBins, Smooth, Store
 from parzen.estimators.tally import Tally
-from parzen.inputs.sample import Sample
-from parzen.inputs.sources import check_complete, drops_missing, read_chunk, space_of
+from parzen.inputs.sample import Sample, drops_missing
+from parzen.inputs.sources import check_complete, read_chunk, space_of
 from parzen.inputs.space import Space
 from parzen.sums.options import check_tol
 from parzen.sums.tiles import SMALLEST_TOL

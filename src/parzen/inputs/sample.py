@@ -111,6 +111,10 @@ class Sample:
         return float(1 / np.sum(self.shares**2 / (1 if self.counts is None else self.counts)))
 
 
+def drops_missing(missing: str) -> bool:
+    return choice("missing", missing, ("raise", "drop")) == "drop"
+
+
 def read_sample(
     data: Any,
     *,
@@ -122,7 +126,7 @@ def read_sample(
     """Validate and copy a user's data. A `Sample` passes through."""
     if isinstance(data, Sample):
         return data
-    drop = choice("missing", missing, ("raise", "drop")) == "drop"
+    drop = drops_missing(missing)
     rows, space = read_rows(data)
     points, low, high = _copy_with_extremes(rows, threads)
     finite = bool(np.isfinite(low).all() and np.isfinite(high).all())

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from parzen.arrays import Floats
-from parzen.errors import InputError, choice
-from parzen.inputs.sample import Sample, read_row_values, read_rows, read_sample
+from parzen.errors import InputError
+from parzen.inputs.sample import Sample, drops_missing, read_row_values, read_rows, read_sample
 from parzen.inputs.space import Space
 from parzen.threads import report_progress
 
@@ -147,10 +147,6 @@ def is_lazy(data: Any) -> bool:
     if isinstance(data, Mapping):
         return any(map(is_lazy, data.values()))
     return hasattr(data, "to_delayed")
-
-
-def drops_missing(missing: str) -> bool:
-    return choice("missing", missing, ("raise", "drop")) == "drop"
 
 
 def space_of(data: Any) -> Space | None:

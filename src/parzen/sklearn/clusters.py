@@ -11,7 +11,6 @@ from parzen.arrays import Array, Floats, Ints, frozen
 from parzen.bandwidth import Selection
 from parzen.bandwidth.rules import normal_ratio
 from parzen.errors import InputError, whole
-from parzen.estimators.climb import Terrain
 from parzen.inputs.sample import Sample
 from parzen.kernels import get_kernel
 from parzen.sklearn.smoothing import (
@@ -121,9 +120,7 @@ class ModeClustering(Smoothing, ClusterMixin, BaseEstimator):  # type: ignore[mi
 
     def _climb(self, starts: Floats) -> tuple[Floats, Ints]:
         assert self.density_ is not None
-        sums = self.density_._sums
-        gaussian = sums.kernel.name == "gaussian"
-        return Terrain(sums.logpdf, sums.log_gradient, sums.factor, gaussian).climb(frozen(starts))
+        return self.density_._terrain.climb(frozen(starts))
 
     def _assign(self, queries: Floats) -> Ints:
         if self.density_ is None:
